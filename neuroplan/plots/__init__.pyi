@@ -1,0 +1,9 @@
+from .activity import psth as psth
+from .activity import raster as raster
+from .activity import tuning_curve as tuning_curve
+from .behaviour import choice_curve as choice_curve
+from .behaviour import response_times as response_times
+from .style import REGION_COLOURS as REGION_COLOURS
+from .style import new_figure as new_figure
+from .style import region_colour as region_colour
+from .style import save_figure as save_figure

@@ -1,0 +1,74 @@
+"""Plots of behaviour: choice curves and response times."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, NullLocator
+from numpy.typing import ArrayLike
+
+from neuroplan.stats.psychometrics import ChoiceFit
+
+from .style import CONDITION_COLOURS, GREY, INK, legend, plain, style_axes
+
+
+def choice_curve(
+    ax: Axes,
+    curve: pd.DataFrame,
+    fit: ChoiceFit | None = None,
+    *,
+    x: str | None = None,
+    option: str | None = None,
+    colour: str = INK,
+    label: str | None = None,
+    **marks: Any,
+) -> Axes:
+    """A table from `stats.choice_curve` or `stats.juice_choice_curve`, with its intervals and fit.
+
+    `x` is the table's first column unless named. Juice offers go on a logarithmic axis of #B/#A,
+    where forced choices have no place.
+    """
+    juice = x is None and "log_ratio" in curve
+    column = "log_ratio" if juice else x or str(curve.columns[0])
+    shown = curve[curve["proportion"].notna() & ~curve[column].isin([-np.inf, np.inf])]
+    position = np.exp if juice else np.asarray
+    share = shown["proportion"]
+    ax.axhline(0.5, color=GREY, linewidth=0.5, zorder=0)
+    ax.errorbar(
+        position(shown[column]),
+        share,
+        np.abs([share - shown["low"], shown["high"] - share]),
+        color=colour,
+        label=label and plain(label),
+        **{"marker": "o", "markersize": 4, "elinewidth": 0.8, "linestyle": "" if fit else "-", **marks},
+    )
+    if fit:
+        grid = np.linspace(shown[column].min(), shown[column].max(), 200)
+        ax.plot(position(grid), fit.predict(grid), color=colour, linewidth=1.2)
+    ax.set_ylim(-0.04, 1.04)
+    if juice:
+        ax.set_xscale("log", base=2)
+        ax.xaxis.set_major_formatter(lambda ratio, _: f"{ratio:g}:1" if ratio >= 1 else f"1:{1 / ratio:g}")
+        ax.xaxis.set_minor_locator(NullLocator())
+        return style_axes(ax, "Offer (#B:#A)", "Share of choices of B")
+    name = column.replace("_", " ").capitalize()
+    return style_axes(ax, name, f"Share of choices of {option}" if option else "Share of choices")
+
+
+def response_times(
+    ax: Axes, trials: pd.DataFrame, *, by: str | None = "choice", bins: int | ArrayLike = 30
+) -> Axes:
+    """Histograms of `rt`, one for each value of `by`. The legend counts the undecided trials."""
+    timed = trials[trials["rt"].notna()]
+    edges = np.histogram_bin_edges(timed["rt"].to_numpy(float), bins)
+    groups = timed.groupby(by, observed=True) if by else [("", timed)]
+    for index, (name, group) in enumerate(groups):
+        colour = CONDITION_COLOURS[index % len(CONDITION_COLOURS)]
+        label = f"{plain(name)} ({len(group)})" if by else None
+        ax.hist(group["rt"], list(edges), histtype="stepfilled", fc=(colour, 0.3), ec=colour, label=label)
+    if len(timed) < len(trials):
+        ax.plot([], [], " ", label=f"undecided ({len(trials) - len(timed)})")
+    ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    legend(ax)
+    return style_axes(ax, "Response time (s)", "Trials")
