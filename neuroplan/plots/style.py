@@ -82,11 +82,11 @@ def legend(ax: Axes, **placement: Any) -> None:
         ax.legend(frameon=False, fontsize=SMALL_SIZE, title_fontsize=SMALL_SIZE, **placement)
 
 
-def save_figure(figure: Figure, path: str | PathLike[str]) -> Path:
-    """Write a PNG, SVG or PDF, as the suffix says. A failed save keeps the earlier file."""
+def save_figure(figure: Figure, path: str | PathLike[str], *, overwrite: bool = False) -> Path:
+    """Write a PNG, SVG or PDF, as the suffix says. An existing file is replaced only with `overwrite`."""
     target = Path(path)
     kind = target.suffix.lower().removeprefix(".")
     require_name("figure format", kind, _FORMATS, str(target))
-    with atomic_path(target) as partial:
+    with atomic_path(target, overwrite=overwrite) as partial:
         figure.savefig(partial, format=kind, dpi=_DOTS_PER_INCH)
     return target
