@@ -1,0 +1,38 @@
+"""Periods of time, each a row of (start, stop) in seconds."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Times = NDArray[np.float64]
+
+# Spikes and events often share a sampling grid, so rounding must not decide which side of an edge one is on.
+TOLERANCE = 1e-9
+ALWAYS = ((-np.inf, np.inf),)
+
+
+def merge(periods: ArrayLike) -> Times:
+    """The same time, as sorted periods that neither touch nor overlap."""
+    rows = np.asarray(periods, dtype=np.float64).reshape(-1, 2)
+    rows = rows[rows[:, 0] < rows[:, 1]]
+    if not len(rows):
+        return rows
+    rows = rows[np.argsort(rows[:, 0])]
+    reach = np.maximum.accumulate(rows[:, 1])
+    gap = rows[1:, 0] > reach[:-1] + TOLERANCE
+    return np.column_stack([rows[np.r_[True, gap], 0], reach[np.r_[gap, True]]])
+
+
+def without(periods: ArrayLike, excluded: ArrayLike) -> Times:
+    """The time in `periods` that is not in `excluded`."""
+    return _gaps(np.vstack([_gaps(periods), merge(excluded)]))
+
+
+def containing(merged: Times, starts: Times, stops: Times) -> NDArray[np.intp]:
+    """For each span, the row of the merged period that holds all of it, or -1."""
+    rows = np.searchsorted(merged[:, 0], starts + TOLERANCE, side="right") - 1
+    ends = np.append(merged[:, 1], -np.inf)
+    return np.where(stops - TOLERANCE <= ends[rows], rows, -1)
+
+
+def _gaps(periods: ArrayLike) -> Times:
+    return merge(np.r_[-np.inf, merge(periods).ravel(), np.inf])
