@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...errors import NeuroplanError
+from .. import periods
 from ..files import AnyPath
+from ..periods import Times
 
 
 def locate(name: str, folder: AnyPath, landmark: str) -> Path:
@@ -42,3 +44,10 @@ def first_times(trials: ArrayLike, events: NDArray[Any], *codes: int) -> NDArray
 def named(codes: ArrayLike, names: Mapping[Any, str]) -> list[str | None]:
     """The name of each code; missing where it has none."""
     return [names.get(code) for code in np.asarray(codes).tolist()]
+
+
+def held(train: Times, start: float, stop: float, longest_silence: float) -> Times:
+    """The periods between `start` and `stop` in which a cell was held: all but its implausible silences."""
+    marks = np.sort(np.r_[start, train, stop])
+    lost = np.flatnonzero(np.diff(marks) > longest_silence)
+    return periods.without([(start, stop)], np.column_stack([marks[lost], marks[lost + 1]]))
