@@ -1,0 +1,261 @@
+"""A partially observed game, the generative model of active inference (Friston et al. 2014)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from html import escape
+from math import log
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import NeuroplanError, require_count, require_name
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Names = tuple[str, ...]
+
+MOST_POLICIES = 100_000
+MOST_STEPS = 10_000
+MOST_TABLE_ENTRIES = 20_000_000
+_SUM_TOLERANCE = 1e-6
+_MOST_SHOWN = 30
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Game:
+    """What an agent believes about its world, and what it wants. Build one with `Game.from_arrays`."""
+
+    likelihood: Floats  # A[observation, state]
+    transitions: Floats  # B[step, action, next state, state]
+    preferences: Floats  # C[final state]
+    prior: Floats  # D[first state], as the agent believes
+    policies: Indices  # [policy, step]
+    start: Floats  # [first state], as the world draws it
+    states: Names
+    actions: Names
+    observations: Names
+    name: str
+
+    @classmethod
+    def from_arrays(
+        cls,
+        A: ArrayLike,
+        B: ArrayLike,
+        C: ArrayLike,
+        D: ArrayLike,
+        policies: ArrayLike | None = None,
+        *,
+        steps: int | None = None,
+        start: str | int | None = None,
+        states: Sequence[str] | None = None,
+        actions: Sequence[str] | None = None,
+        observations: Sequence[str] | None = None,
+        name: str = "game",
+    ) -> Self:
+        """A game from its probability tables, which are copied.
+
+        `A[observation, state]` is the likelihood and `B[step, action, next, current]` the transitions;
+        transitions that never change may leave out the step. `C` is the preferred distribution over final
+        states, and `D` the prior over the first. `policies[policy, step]` lists the allowed action
+        sequences, by name or index; without it all are allowed. A played game begins in `start`, or else
+        in a state drawn from `D`.
+        """
+        likelihood = _table("A", A, "[observation, state]", 2)
+        transitions = _transition_table(B)
+        state_names = _names("states", states, likelihood.shape[1])
+        action_names = _names("actions", actions, transitions.shape[-3])
+        if observations is None and np.array_equal(likelihood, np.eye(len(likelihood))):
+            observations = state_names
+        observation_names = _names("observations", observations, len(likelihood))
+
+        listed = None if policies is None else _listed_policies(policies, action_names)
+        n_steps = _count_steps(steps, transitions, listed)
+        _require_few_policies(listed, len(state_names), len(action_names), n_steps)
+        prior = _over_states("D", D, state_names)
+        return cls(
+            likelihood=_normalised("A", likelihood, observation_names, ("state", state_names)),
+            transitions=_transitions(transitions, n_steps, state_names, action_names),
+            preferences=_over_states("C", C, state_names),
+            prior=prior,
+            policies=_frozen(_all_sequences(len(action_names), n_steps) if listed is None else listed),
+            start=prior if start is None else _start(start, prior, state_names),
+            states=state_names,
+            actions=action_names,
+            observations=observation_names,
+            name=name,
+        )
+
+    @property
+    def steps(self) -> int:
+        return len(self.transitions)
+
+    def with_transitions(self, B: ArrayLike) -> Self:
+        """The same game with other transitions, such as learned ones."""
+        return replace(
+            self, transitions=_transitions(_transition_table(B), self.steps, self.states, self.actions)
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"Game({self.name!r}, states={len(self.states)}, actions={len(self.actions)}, "
+            f"observations={len(self.observations)}, steps={self.steps}, policies={len(self.policies)})"
+        )
+
+    def _repr_html_(self) -> str:
+        rows = [
+            f"<tr><th>{escape(state)}</th><td>{self.prior[s]:.3g}</td><td>{self.preferences[s]:.3g}</td>"
+            f"<td>{escape(self.observations[self.likelihood[:, s].argmax()])} "
+            f"({self.likelihood[:, s].max():.3g})</td></tr>"
+            for s, state in enumerate(self.states[:_MOST_SHOWN])
+        ]
+        if len(self.states) > _MOST_SHOWN:
+            rows.append(f"<tr><td colspan='4'>… and {len(self.states) - _MOST_SHOWN} more</td></tr>")
+        return (
+            f"<p><b>{escape(repr(self))}</b><br>Actions: {escape(', '.join(self.actions))}</p>"
+            "<table><tr><th>state</th><th>prior</th><th>preference</th><th>likeliest observation</th></tr>"
+            f"{''.join(rows)}</table>"
+        )
+
+
+def indices_of(place: str, kind: str, given: ArrayLike, names: Names) -> Indices:
+    """An array of names or of indices, as indices into `names`."""
+    try:
+        values = np.asarray(given)
+    except ValueError:
+        raise NeuroplanError(f"{place} has rows of different lengths") from None
+    if values.size == 0:
+        return np.zeros(values.shape, np.intp)
+    if values.dtype.kind not in "iuf":
+        distinct, inverse = np.unique(values.astype(str), return_inverse=True)
+        found = np.array([require_name(kind, str(each), names, place) for each in distinct], np.intp)
+        return np.asarray(found[inverse]).reshape(values.shape)
+    wrong = ~((values >= 0) & (values < len(names)) & (values == np.round(values)))
+    if wrong.any():
+        at = np.argwhere(wrong)[0]
+        raise NeuroplanError(
+            f"{place}{at.tolist() or ''} is {values[tuple(at)]:g}, but {kind}s are numbered "
+            f"from 0 to {len(names) - 1}"
+        )
+    return values.astype(np.intp)
+
+
+def _table(place: str, given: ArrayLike, layout: str, *ranks: int) -> Floats:
+    try:
+        table = np.asarray(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise NeuroplanError(f"{place} must be a rectangular array of numbers, {layout}") from None
+    if table.ndim not in ranks or table.size == 0:
+        raise NeuroplanError(f"{place} must be indexed {layout}, but has shape {table.shape}")
+    return table
+
+
+def _transition_table(given: ArrayLike) -> Floats:
+    return _table("B", given, "[step, action, next, current] or [action, next, current]", 3, 4)
+
+
+def _names(place: str, given: Sequence[str] | None, count: int) -> Names:
+    if given is None:
+        return tuple(f"{place[0]}{index}" for index in range(count))
+    if isinstance(given, str) or not all(isinstance(name, str) for name in given):
+        raise NeuroplanError(f"{place} must be a list of names, not {given!r}")
+    names = tuple(map(str, given))
+    if len(names) != count:
+        raise NeuroplanError(f"{place} has {len(names)} names, but the arrays have {count} {place}")
+    if len(set(names)) < count:
+        raise NeuroplanError(f"{place} has {next(n for n in names if names.count(n) > 1)!r} more than once")
+    return names
+
+
+def _normalised(
+    place: str, table: Floats, outcomes: Names, *conditions: tuple[str, Sequence[object]]
+) -> Floats:
+    """A read-only copy of a table whose columns are distributions over `outcomes`."""
+    axis = max(table.ndim - 2, 0)
+    distributions = np.moveaxis(table, axis, -1)
+
+    def where(at: Indices) -> str:
+        parts = [f"{kind} {names[index]!r}" for (kind, names), index in zip(conditions, at, strict=False)]
+        return f"{place} at {', '.join(parts)}" if parts else place
+
+    for at in np.argwhere(~(distributions >= 0))[:1]:
+        value = distributions[tuple(at)]
+        raise NeuroplanError(f"{where(at)} gives {outcomes[at[-1]]!r} a probability of {value:g}")
+    totals = distributions.sum(-1, keepdims=True)
+    for at in np.argwhere(abs(totals - 1) > _SUM_TOLERANCE)[:1]:
+        raise NeuroplanError(f"{where(at)} sums to {totals[tuple(at)]:.9g}, not 1")
+    normalised: Floats = table / table.sum(axis, keepdims=True)
+    normalised.flags.writeable = False
+    return normalised
+
+
+def _over_states(place: str, given: ArrayLike, states: Names) -> Floats:
+    table = _table(place, given, "[state]", 1)
+    if len(table) != len(states):
+        raise NeuroplanError(f"{place} has {len(table)} entries, but A has {len(states)} states")
+    return _normalised(place, table, states)
+
+
+def _transitions(table: Floats, steps: int, states: Names, actions: Names) -> Floats:
+    shape = (steps, len(actions), len(states), len(states))
+    if table.shape != shape[-table.ndim :]:
+        raise NeuroplanError(
+            f"B has shape {table.shape}, but [step, action, next, current] is {shape} in this game"
+        )
+    conditions = (("step", range(steps)), ("action", actions), ("state", states))
+    return np.broadcast_to(_normalised("B", table, states, *conditions[4 - table.ndim :]), shape)
+
+
+def _start(start: str | int, prior: Floats, states: Names) -> Floats:
+    index = indices_of("start", "state", start, states)
+    if index.ndim:
+        raise NeuroplanError(f"start must be one state, not {start!r}")
+    if prior[index] == 0:
+        raise NeuroplanError(f"start is {states[int(index)]!r}, to which D gives no probability")
+    return _over_states("start", np.arange(len(states)) == index, states)
+
+
+def _listed_policies(policies: ArrayLike, actions: Names) -> Indices:
+    listed = indices_of("policies", "action", policies, actions)
+    if listed.ndim != 2 or listed.size == 0:
+        raise NeuroplanError(f"policies must be indexed [policy, step], but has shape {listed.shape}")
+    return listed
+
+
+def _count_steps(steps: int | None, transitions: Floats, policies: Indices | None) -> int:
+    counts = {}
+    if steps is not None:
+        counts["steps"] = require_count("steps", steps)
+    if transitions.ndim == 4:
+        counts["B"] = len(transitions)
+    if policies is not None:
+        counts["policies"] = policies.shape[1]
+    if not counts:
+        raise NeuroplanError("B has no step axis and no policies are listed, so give steps")
+    if len(set(counts.values())) > 1:
+        listed = " and ".join(f"{count} in {place}" for place, count in counts.items())
+        raise NeuroplanError(f"the number of steps is {listed}")
+    return require_count("steps", max(counts.values()), most=MOST_STEPS)
+
+
+def _require_few_policies(listed: Indices | None, states: int, actions: int, steps: int) -> None:
+    # Each policy needs a (state, state), a (step, state) and a (step, action) table.
+    most = min(MOST_POLICIES, MOST_TABLE_ENTRIES // max(states * states, steps * states, steps * actions))
+    limit = f"over the limit of {most:,} for {states:,} states and {steps:,} steps"
+    if listed is not None and len(listed) > most:
+        raise NeuroplanError(f"policies: {len(listed):,} are listed, {limit}")
+    if listed is None and (steps * log(actions) > log(2 * MOST_POLICIES) or actions**steps > most):
+        raise NeuroplanError(
+            f"policies: all action sequences are {actions}^{steps} policies, {limit}; "
+            "list the policies to consider, or take fewer steps"
+        )
+
+
+def _all_sequences(actions: int, steps: int) -> Indices:
+    place_values = actions ** np.arange(steps - 1, -1, -1)
+    return np.asarray(np.arange(actions**steps)[:, None] // place_values % actions, np.intp)
+
+
+def _frozen(policies: Indices) -> Indices:
+    policies.flags.writeable = False
+    return policies
