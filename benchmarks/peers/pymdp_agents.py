@@ -8,7 +8,8 @@ leaves out the entropy term and the optimism bias, and `check` compares them the
 - pymdp's preferences are over observations, so these must be exact.
 - pymdp's transitions cannot vary in time. With `clock=True` a second state factor counts the steps, which
   gives the same game. With `clock=False` the agent plans as if the present step's transitions will last:
-  less work, but the same model only if the transitions never change.
+  less work, but the same model only if the transitions never change. It is the faster peer, and so the
+  default.
 """
 
 import time
@@ -27,7 +28,7 @@ PRECISION = 2.5
 TOLERANCE = 1e-4
 
 
-def prepare(game: npl.Game, agents: int, *, clock: bool = True) -> Callable[[int], dict[str, np.ndarray]]:
+def prepare(game: npl.Game, agents: int, *, clock: bool = False) -> Callable[[int], dict[str, np.ndarray]]:
     """Compile the run. The result plays all agents from a seed, giving arrays indexed [agent, step, ...]."""
     steps, n_actions, n_states, _ = game.transitions.shape
     if not np.array_equal(game.likelihood, np.eye(n_states)):
@@ -115,7 +116,10 @@ def _receding(policies: np.ndarray) -> tuple[jax.Array, jax.Array]:
 
 
 def check(game: npl.Game, played: dict[str, np.ndarray]) -> float:
-    """Replay pymdp's games through `infer`, and return the largest difference in any belief."""
+    """Replay pymdp's games through `infer`, and return the largest difference in any belief.
+
+    If the game's transitions vary in time, they must have been played with `clock=True`.
+    """
     ours = npl.infer(
         game,
         observations=played["observations"],
@@ -135,11 +139,11 @@ def main(agents: int = 1000, repeats: int = 9) -> None:
     unchanging = game.with_transitions(game.transitions[0])
     runs = {
         "neuroplan": lambda seed: npl.infer(game, agents=agents, seed=seed),
-        "pymdp, with a clock": prepare(game, agents),
-        "pymdp, without": prepare(game, agents, clock=False),
+        "pymdp, with a clock": prepare(game, agents, clock=True),
+        "pymdp, without": prepare(game, agents),
     }
     print(f"largest difference, with a clock: {check(game, runs['pymdp, with a clock'](0)):.1e}")
-    error = check(unchanging, prepare(unchanging, agents, clock=False)(0))
+    error = check(unchanging, prepare(unchanging, agents)(0))
     print(f"without, on unchanging transitions: {error:.1e}")
     seconds = {name: [] for name in runs}
     for seed in range(repeats):

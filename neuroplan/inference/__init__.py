@@ -1,0 +1,1 @@
+from .active import infer as infer

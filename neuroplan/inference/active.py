@@ -10,11 +10,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import NeuroplanError, require_count, require_number
-from ..tasks.game import Floats, Game, Indices
-from . import active_model as model
-from . import active_world as world
-from .active_updates import Updates, settle, softmax
+from neuroplan.errors import NeuroplanError, require_count, require_number
+from neuroplan.inference import active_model as model
+from neuroplan.inference import active_world as world
+from neuroplan.inference.active_updates import Updates, settle, softmax
+from neuroplan.tasks.game import Game, Indices
+from neuroplan.tasks.parsing import Floats
 
 DOPAMINE_DECAY = 8  # iterations
 MOST_RESULT_BYTES = 2e9

@@ -6,8 +6,9 @@ States, actions and observations are indices here. Leading axes, such as agents 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import require_name
-from ..tasks.game import Floats, Game, Indices
+from neuroplan.errors import require_name
+from neuroplan.tasks.game import Game, Indices
+from neuroplan.tasks.parsing import Floats
 
 FLOOR = 2.0**-52
 STATE_PRIORS = ("predictive", "expected-log")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..tasks.game import Floats
+from neuroplan.tasks.parsing import Floats
 
 TOLERANCE = 1e-10
 

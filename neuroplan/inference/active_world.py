@@ -6,9 +6,10 @@ Each draw takes uniform numbers in [0, 1), one per agent, so that the caller own
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import NeuroplanError
-from ..tasks.game import Floats, Game, Indices, Names, indices_of
-from .active_model import agreeing_policies, carry_forward
+from neuroplan.errors import NeuroplanError
+from neuroplan.inference.active_model import agreeing_policies, carry_forward
+from neuroplan.tasks.game import Game, Indices, Names, indices_of
+from neuroplan.tasks.parsing import Floats
 
 
 def draw(probabilities: Floats, uniform: ArrayLike) -> Indices:

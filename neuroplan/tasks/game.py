@@ -9,16 +9,22 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import NeuroplanError, require_count, require_name
+from neuroplan.errors import NeuroplanError, require_count, require_name
+from neuroplan.tasks.parsing import (
+    SUM_TOLERANCE,
+    Floats,
+    as_numbers,
+    names_for,
+    per_state,
+    start_distribution,
+)
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Names = tuple[str, ...]
 
 MOST_POLICIES = 100_000
 MOST_STEPS = 10_000
 MOST_TABLE_ENTRIES = 20_000_000
-_SUM_TOLERANCE = 1e-6
 _MOST_SHOWN = 30
 
 
@@ -47,7 +53,7 @@ class Game:
         policies: ArrayLike | None = None,
         *,
         steps: int | None = None,
-        start: str | int | None = None,
+        start: str | int | ArrayLike | None = None,
         states: Sequence[str] | None = None,
         actions: Sequence[str] | None = None,
         observations: Sequence[str] | None = None,
@@ -58,27 +64,29 @@ class Game:
         `A[observation, state]` is the likelihood and `B[step, action, next, current]` the transitions;
         transitions that never change may leave out the step. `C` is the preferred distribution over final
         states, and `D` the prior over the first. `policies[policy, step]` lists the allowed action
-        sequences, by name or index; without it all are allowed. A played game begins in `start`, or else
-        in a state drawn from `D`.
+        sequences, by name or index; without it all are allowed. A played game begins in `start`, a
+        state or a distribution, which is `D` by default.
         """
         likelihood = _table("A", A, "[observation, state]", 2)
         transitions = _transition_table(B)
-        state_names = _names("states", states, likelihood.shape[1])
-        action_names = _names("actions", actions, transitions.shape[-3])
+        state_names = names_for("state", states, likelihood.shape[1])
+        action_names = names_for("action", actions, transitions.shape[-3])
         if observations is None and np.array_equal(likelihood, np.eye(len(likelihood))):
             observations = state_names
-        observation_names = _names("observations", observations, len(likelihood))
+        observation_names = names_for("observation", observations, len(likelihood))
 
         listed = None if policies is None else _listed_policies(policies, action_names)
         n_steps = _count_steps(steps, transitions, listed)
         _require_few_policies(listed, len(state_names), len(action_names), n_steps)
-        prior = _over_states("D", D, state_names)
+        allowed = _all_sequences(len(action_names), n_steps) if listed is None else listed
+        allowed.flags.writeable = False
+        prior = _normalised("D", per_state("D", D, state_names), state_names)
         return cls(
             likelihood=_normalised("A", likelihood, observation_names, ("state", state_names)),
             transitions=_transitions(transitions, n_steps, state_names, action_names),
-            preferences=_over_states("C", C, state_names),
+            preferences=_normalised("C", per_state("C", C, state_names), state_names),
             prior=prior,
-            policies=_frozen(_all_sequences(len(action_names), n_steps) if listed is None else listed),
+            policies=allowed,
             start=prior if start is None else _start(start, prior, state_names),
             states=state_names,
             actions=action_names,
@@ -141,10 +149,7 @@ def indices_of(place: str, kind: str, given: ArrayLike, names: Names) -> Indices
 
 
 def _table(place: str, given: ArrayLike, layout: str, *ranks: int) -> Floats:
-    try:
-        table = np.asarray(given, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise NeuroplanError(f"{place} must be a rectangular array of numbers, {layout}") from None
+    table = as_numbers(place, given)
     if table.ndim not in ranks or table.size == 0:
         raise NeuroplanError(f"{place} must be indexed {layout}, but has shape {table.shape}")
     return table
@@ -152,19 +157,6 @@ def _table(place: str, given: ArrayLike, layout: str, *ranks: int) -> Floats:
 
 def _transition_table(given: ArrayLike) -> Floats:
     return _table("B", given, "[step, action, next, current] or [action, next, current]", 3, 4)
-
-
-def _names(place: str, given: Sequence[str] | None, count: int) -> Names:
-    if given is None:
-        return tuple(f"{place[0]}{index}" for index in range(count))
-    if isinstance(given, str) or not all(isinstance(name, str) for name in given):
-        raise NeuroplanError(f"{place} must be a list of names, not {given!r}")
-    names = tuple(map(str, given))
-    if len(names) != count:
-        raise NeuroplanError(f"{place} has {len(names)} names, but the arrays have {count} {place}")
-    if len(set(names)) < count:
-        raise NeuroplanError(f"{place} has {next(n for n in names if names.count(n) > 1)!r} more than once")
-    return names
 
 
 def _normalised(
@@ -182,18 +174,11 @@ def _normalised(
         value = distributions[tuple(at)]
         raise NeuroplanError(f"{where(at)} gives {outcomes[at[-1]]!r} a probability of {value:g}")
     totals = distributions.sum(-1, keepdims=True)
-    for at in np.argwhere(abs(totals - 1) > _SUM_TOLERANCE)[:1]:
+    for at in np.argwhere(abs(totals - 1) > SUM_TOLERANCE)[:1]:
         raise NeuroplanError(f"{where(at)} sums to {totals[tuple(at)]:.9g}, not 1")
     normalised: Floats = table / table.sum(axis, keepdims=True)
     normalised.flags.writeable = False
     return normalised
-
-
-def _over_states(place: str, given: ArrayLike, states: Names) -> Floats:
-    table = _table(place, given, "[state]", 1)
-    if len(table) != len(states):
-        raise NeuroplanError(f"{place} has {len(table)} entries, but A has {len(states)} states")
-    return _normalised(place, table, states)
 
 
 def _transitions(table: Floats, steps: int, states: Names, actions: Names) -> Floats:
@@ -206,13 +191,11 @@ def _transitions(table: Floats, steps: int, states: Names, actions: Names) -> Fl
     return np.broadcast_to(_normalised("B", table, states, *conditions[4 - table.ndim :]), shape)
 
 
-def _start(start: str | int, prior: Floats, states: Names) -> Floats:
-    index = indices_of("start", "state", start, states)
-    if index.ndim:
-        raise NeuroplanError(f"start must be one state, not {start!r}")
-    if prior[index] == 0:
-        raise NeuroplanError(f"start is {states[int(index)]!r}, to which D gives no probability")
-    return _over_states("start", np.arange(len(states)) == index, states)
+def _start(start: object, prior: Floats, states: Names) -> Floats:
+    chances = start_distribution(start, states)
+    for state in np.flatnonzero((chances > 0) & (prior == 0))[:1]:
+        raise NeuroplanError(f"start can be {states[state]!r}, to which D gives no probability")
+    return _normalised("start", chances, states)
 
 
 def _listed_policies(policies: ArrayLike, actions: Names) -> Indices:
@@ -254,8 +237,3 @@ def _require_few_policies(listed: Indices | None, states: int, actions: int, ste
 def _all_sequences(actions: int, steps: int) -> Indices:
     place_values = actions ** np.arange(steps - 1, -1, -1)
     return np.asarray(np.arange(actions**steps)[:, None] // place_values % actions, np.intp)
-
-
-def _frozen(policies: Indices) -> Indices:
-    policies.flags.writeable = False
-    return policies

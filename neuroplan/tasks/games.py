@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import NeuroplanError, require_count, require_number
-from .game import Floats, Game
+from neuroplan.errors import NeuroplanError, require_count, require_number
+from neuroplan.tasks.game import Game
+from neuroplan.tasks.parsing import Floats
 
 _MOST_OFFER_STEPS = 256
 _CONDITIONING_STEPS = 5

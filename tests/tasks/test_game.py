@@ -45,7 +45,7 @@ def test_new_transitions_are_checked_and_leave_the_old_game_alone():
     ("changes", "message"),
     [
         ({"A": [[1, 0], [0, 0.9]]}, r"A at state 'out' sums to 0\.9, not 1"),
-        ({"A": [[1, 0], [0]]}, "A must be a rectangular array"),
+        ({"A": [[1, 0], [0]]}, "A must be an array of numbers"),
         ({"B": [SWAP, SWAP, [np.eye(2), np.ones((2, 2))]]}, "B at step 2, action 'go', state 'in' sums to 2"),
         (
             {"B": [np.eye(2), [[1, 1.5], [0, -0.5]]]},
@@ -53,9 +53,9 @@ def test_new_transitions_are_checked_and_leave_the_old_game_alone():
         ),
         ({"B": [np.eye(3)] * 2}, r"B has shape \(2, 3, 3\)"),
         ({"B": np.eye(2)}, "B must be indexed"),
-        ({"C": [np.nan, 1]}, "C gives 'in' a probability of nan"),
+        ({"C": [np.nan, 1]}, "C: the value for 'in' is NaN"),
         ({"C": [1, 4]}, "C sums to 5, not 1"),
-        ({"D": [1]}, "D has 1 entries, but A has 2 states"),
+        ({"D": [1]}, "D must have one number for each of 2 states"),
         ({"policies": [[0, 2, 0]]}, r"policies\[0, 1\] is 2, but actions are numbered from 0 to 1"),
         ({"policies": [[0, 0.5, 0]]}, r"policies\[0, 1\] is 0\.5"),
         ({"policies": [["stay", "goo", "go"]]}, "did you mean 'go'"),
@@ -65,10 +65,10 @@ def test_new_transitions_are_checked_and_leave_the_old_game_alone():
         ({"steps": 0}, "steps must be a whole number"),
         ({"steps": 17}, r"2\^17 policies, over the limit of 100,000"),
         ({"steps": 5000}, r"2\^5000 policies"),
-        ({"states": ["in", "in"]}, "'in' more than once"),
-        ({"actions": ["stay"]}, "actions has 1 names"),
+        ({"states": ["in", "in"]}, "'in' is used 2 times"),
+        ({"actions": ["stay"]}, "1 action names for 2"),
         ({"start": "out"}, "D gives no probability"),
-        ({"start": -1}, "start is -1"),
+        ({"start": -1}, "no state -1"),
     ],
 )
 def test_bad_input_is_named(changes, message):
