@@ -3,5 +3,17 @@ from . import stats as stats
 from . import tasks as tasks
 from ._version import __version__ as __version__
 from .errors import NeuroplanError as NeuroplanError
+from .inference.active import infer as infer
 from .recording import datasets as datasets
 from .recording.recording import Recording as Recording
+from .stats.classes import classify as classify
+from .stats.regression import tuning as tuning
+from .tasks.game import Game as Game
+from .inference.evaluation import best_value as best_value
+from .inference.evaluation import evaluate as evaluate
+from .inference.evaluation import evaluate_policies as evaluate_policies
+from .inference.planning import plan as plan
+from .tasks.settings import Learning as Learning
+from .tasks.settings import Offer as Offer
+from .tasks.settings import Timing as Timing
+from .tasks.task import Task as Task

@@ -1,0 +1,283 @@
+"""A decision task: a finite-horizon Markov decision process, and how an experiment presents it."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
+from neuroplan.tasks import parsing
+from neuroplan.tasks.parsing import Floats, Moves
+from neuroplan.tasks.settings import Learning, Offer, Timing
+from neuroplan.tasks.utility import NOISE_HEADROOM, UTILITY_NAMES, Utility, UtilityRule
+
+MOST_STEPS = 10_000
+MOST_POLICY_ENTRIES = 50_000_000
+
+Schedule = Callable[[int, np.random.Generator], pd.DataFrame]
+"""Draws the conditions of so many trials."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Task:
+    """Make one with `Task.from_names` or `Task.from_arrays`; both take the fields from `name` on."""
+
+    states: tuple[str, ...]
+    actions: tuple[str, ...]
+    transitions: sparse.csr_array
+    """Row `state * len(actions) + action` gives the next state. It is empty if the action is not offered."""
+    rewards: Floats
+    """Got on each arrival in a state. A terminal state pays once."""
+    start: Floats
+    horizon: int
+    name: str = "task"
+    utility: UtilityRule = "linear"
+    """"linear" (Eq. 8), "range", "probability", or a function from an array of rewards to ρ."""
+    reward_scale: float | None = None
+    """Eq. 8's scale. By default it is the largest reward of the run."""
+    habits: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """Prior weights of actions, by state. Those not listed weigh 1."""
+    offers: Mapping[str, Offer] = field(default_factory=dict)
+    """Columns of the conditions that hold amounts on offer."""
+    offer_noise: float = 0.12
+    """The SD of the log of each offer's perceived value, from trial to trial."""
+    variants: Mapping[str, Mapping[str, Moves]] = field(default_factory=dict)
+    """Columns of the conditions that switch transitions: column, then level, then the changed moves."""
+    schedule: Schedule | None = None
+    timing: Timing = field(default_factory=Timing)
+    learning: Learning | None = None
+
+    @classmethod
+    def from_arrays(
+        cls,
+        transitions: Any,
+        rewards: Any,
+        *,
+        start: Any,
+        horizon: int,
+        states: Sequence[str] | None = None,
+        actions: Sequence[str] | None = None,
+        terminal: Iterable[str | int] = (),
+        **options: Any,
+    ) -> "Task":
+        """A task from `transitions[s, a, s']` and `rewards[s']`.
+
+        Sparse transitions are a 3-D array, a (states × actions, states) matrix, or a list with a matrix
+        for each action. A row of zeros is an action that the state does not offer, and a state that offers
+        none is terminal. `start` is a state, by name or index, or a distribution.
+        """
+        matrix = parsing.stack_transitions(transitions)
+        state_names = parsing.names_for("state", states, matrix.shape[1])
+        action_names = parsing.names_for("action", actions, matrix.shape[0] // matrix.shape[1])
+        for state in terminal:
+            known = state_names if isinstance(state, str) else range(len(state_names))
+            row = require_name("state", state, known, "terminal") * len(action_names)
+            matrix.data[matrix.indptr[row] : matrix.indptr[row + len(action_names)]] = 0
+        return cls(
+            state_names,
+            action_names,
+            parsing.checked_transitions(matrix, state_names, action_names),
+            parsing.per_state("rewards", rewards, state_names),
+            parsing.start_distribution(start, state_names),
+            horizon,
+            **options,
+        )
+
+    @classmethod
+    def from_names(
+        cls,
+        transitions: Moves,
+        rewards: Mapping[str, float],
+        *,
+        start: str | Mapping[str, float],
+        horizon: int,
+        **options: Any,
+    ) -> "Task":
+        """A task from `{state: {action: next state, or {next state: probability}}}`.
+
+        A state without actions is terminal. It must be listed in `transitions` or `rewards`, so that a
+        misspelt name is an error and not a new state. Rewards that are not listed are 0.
+        """
+        moves = parsing.as_mapping("transitions", transitions)
+        states = list(dict.fromkeys([*moves, *parsing.as_mapping("rewards", rewards)]))
+        by_state = [parsing.as_mapping(f"transitions from {state!r}", moves[state]) for state in moves]
+        actions = list(dict.fromkeys(action for by_action in by_state for action in by_action))
+        if not actions:
+            raise NeuroplanError("transitions: no state offers an action")
+        matrix = parsing.transitions_by_name(moves, states, actions)
+        task = cls.from_arrays(
+            matrix, rewards, start=start, horizon=horizon, states=states, actions=actions, **options
+        )
+        linked = {*moves, *(states[index] for index in task.possible_transitions.indices)}
+        for state in rewards:
+            if state not in linked:
+                require_name("state", state, [each for each in states if each in linked], "rewards")
+        return task
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "horizon", require_count("horizon", self.horizon, most=MOST_STEPS))
+        size = self.horizon * self.transitions.shape[0]
+        require_count("steps × states × actions", size, most=MOST_POLICY_ENTRIES)
+        for state in np.flatnonzero((self.start > 0) & self.terminal)[:1]:
+            raise NeuroplanError(f"start: {self.states[state]!r} is terminal; it offers no action")
+        if not callable(self.utility):
+            require_name("utility", self.utility, UTILITY_NAMES)
+        if self.reward_scale is not None:
+            require_number("reward_scale", self.reward_scale, above=0)
+        require_number("offer_noise", self.offer_noise, least=0, most=2)
+        for column, offer in self.offers.items():
+            require_name("state", offer.state, self.states, f"offers: {column}")
+        for array in (self.rewards, self.start, self.prior, self.transitions.data):
+            array.flags.writeable = False
+        # These check the remaining fields now, while the error still points at its cause.
+        self.fitted_utility()(self.rewards)
+        _ = self.variant_transitions
+
+    def replace(self, **changes: Any) -> "Task":
+        """A changed copy. `rewards` and `transitions`, by name, change only the entries that they list."""
+        if "rewards" in changes:
+            changes["rewards"] = parsing.per_state("rewards", changes["rewards"], self.states, self.rewards)
+        if "start" in changes:
+            changes["start"] = parsing.start_distribution(changes["start"], self.states)
+        if "transitions" in changes:
+            changes["transitions"] = self._with_moves(changes["transitions"])
+        for name in changes:
+            require_name("field of a task", name, (each.name for each in dataclasses.fields(self)))
+        return dataclasses.replace(self, **changes)
+
+    def _with_moves(self, moves: Moves) -> sparse.csr_array:
+        changed = parsing.transitions_by_name(moves, self.states, self.actions)
+        kept = self.transitions.copy()
+        kept.data = kept.data * (np.diff(changed.indptr) == 0)[parsing.entry_rows(kept)]
+        return parsing.checked_transitions(kept + changed, self.states, self.actions)
+
+    @cached_property
+    def offered(self) -> NDArray[np.bool_]:
+        """(state, action): whether the state offers the action."""
+        return np.diff(self.transitions.indptr).reshape(len(self.states), -1) > 0
+
+    @cached_property
+    def terminal(self) -> NDArray[np.bool_]:
+        return np.asarray(~self.offered.any(axis=1))
+
+    @cached_property
+    def prior(self) -> Floats:
+        """(state, action): the policy before any planning."""
+        weights = self.offered.astype(np.float64)
+        for state, habit in parsing.as_mapping("habits", self.habits).items():
+            row = require_name("state", state, self.states, "habits")
+            offered = [action for action, is_on in zip(self.actions, self.offered[row], strict=True) if is_on]
+            for action, weight in parsing.as_mapping(f"habits in {state!r}", habit).items():
+                require_name("action", action, offered, f"habits in {state!r}")
+                place = f"habits: the weight of {action!r} in {state!r}"
+                weights[row, self.actions.index(action)] = require_number(place, weight, above=0)
+        return np.asarray(weights / np.where(self.terminal, 1, weights.sum(axis=1))[:, None])
+
+    @cached_property
+    def variant_transitions(self) -> dict[str, dict[str, sparse.csr_array]]:
+        """The whole transition matrix at each level of each variant."""
+        matrices: dict[str, dict[str, sparse.csr_array]] = {}
+        changed_by: dict[tuple[str, str], str] = {}
+        for column, levels in self.variants.items():
+            if not levels:
+                raise NeuroplanError(f"variants: {column!r} has no levels")
+            matrices[column] = {level: self._with_moves(moves) for level, moves in levels.items()}
+            for moves in levels.values():
+                for state, action in ((state, action) for state in moves for action in moves[state]):
+                    place = f"variants: {column!r} changes {action!r} in {state!r}"
+                    if not self.offered[self.states.index(state), self.actions.index(action)]:
+                        raise NeuroplanError(f"{place}, which that state does not offer")
+                    if changed_by.setdefault((state, action), column) != column:
+                        raise NeuroplanError(f"{place}, and so does {changed_by[state, action]!r}")
+        return matrices
+
+    @cached_property
+    def possible_transitions(self) -> sparse.csr_array:
+        """Non-zero wherever a transition can happen on some trial, or a learner can believe that it does."""
+        possible = self.transitions.copy()
+        for levels in self.variant_transitions.values():
+            for matrix in levels.values():
+                possible = possible + matrix
+        if self.learning and self.learning.transitions:
+            rows = np.flatnonzero(self.offered)
+            shape = (self.offered.size, len(self.states))
+            in_state = sparse.csr_array((np.ones(len(rows)), (rows, rows // len(self.actions))), shape=shape)
+            possible = sparse.csr_array(in_state @ (in_state.T @ possible))
+        possible.sort_indices()
+        return possible
+
+    @cached_property
+    def reachable(self) -> NDArray[np.bool_]:
+        """(step, state), with `horizon + 1` steps: where the agent can be before each choice, and last."""
+        reachable = np.zeros((self.horizon + 1, len(self.states)), dtype=np.bool_)
+        reachable[0] = self.start > 0
+        arrivals = self.possible_transitions.T
+        for step in range(self.horizon):
+            reachable[step + 1] = arrivals @ np.repeat(reachable[step], len(self.actions)) > 0
+        return reachable
+
+    def fitted_utility(self, rewards: Floats | None = None, *, noisy: bool = False) -> Utility:
+        """The task's utility, on a scale that covers `rewards`: by default, the task's own."""
+        rewards = self.rewards if rewards is None else rewards
+        if self.utility == "probability":
+            return Utility(self.utility, 0.0, 1.0, status_quo=float(self.rewards[self.start.argmax()]))
+        low, high = float(rewards.min()), float(rewards.max())
+        if self.terminal.any():
+            low, high = min(low, 0.0), max(high, 0.0)
+        if self.reward_scale is not None and self.utility == "linear":
+            if max(-low, high) > self.reward_scale:
+                raise NeuroplanError(
+                    f"reward_scale is {self.reward_scale:g}, below the largest reward, {max(-low, high):g}"
+                )
+            return Utility(self.utility, -self.reward_scale, self.reward_scale)
+        margin = (NOISE_HEADROOM - 1) * (high - low if self.utility == "range" else max(-low, high)) * noisy
+        return Utility(self.utility, low - margin, high + margin)
+
+    def moves(self) -> pd.DataFrame:
+        """A row per transition: `state`, `action`, `next_state`, `probability` and `reward`."""
+        state, action = np.divmod(parsing.entry_rows(self.transitions), len(self.actions))
+        states, following = np.array(self.states), self.transitions.indices
+        return pd.DataFrame(
+            {
+                "state": states[state],
+                "action": np.array(self.actions)[action],
+                "next_state": states[following],
+                "probability": self.transitions.data,
+                "reward": self.rewards[following],
+            }
+        )
+
+    def describe(self) -> dict[str, Any]:
+        """The task as plain data, to be stored with a recording. Functions go by their names."""
+        return {
+            "name": self.name,
+            "states": list(self.states),
+            "actions": list(self.actions),
+            "transitions": self.moves().drop(columns="reward").to_dict("list"),
+            "rewards": self.rewards.tolist(),
+            "start": self.start.tolist(),
+            "horizon": self.horizon,
+            "utility": getattr(self.utility, "__name__", str(self.utility)),
+            "reward_scale": self.reward_scale,
+            "habits": self.habits,
+            "offers": {column: dataclasses.asdict(offer) for column, offer in self.offers.items()},
+            "offer_noise": self.offer_noise,
+            "variants": self.variants,
+            "timing": dataclasses.asdict(self.timing),
+            "learning": dataclasses.asdict(self.learning) if self.learning else None,
+        }
+
+    def __repr__(self) -> str:
+        size = f"{len(self.states)} states, {len(self.actions)} actions, horizon {self.horizon}"
+        return f"Task({self.name!r}: {size})"
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        return f"<p><b>{escape(repr(self))}</b></p>{self.moves().to_html(index=False, max_rows=24)}"
