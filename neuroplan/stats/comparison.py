@@ -1,0 +1,238 @@
+"""Hold a simulation against recorded cells, region by region."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neuroplan.errors import NeuroplanError, require_count, require_name, unknown_name
+from neuroplan.recording import Recording
+
+from .designs import Design, choose_design
+from .populations import matching_regions, of_region, sample_like
+from .predictors import Rival, Typed, activities, rival_values
+from .profiles import describe, population_responses
+from .psychometrics import fit_juice_choices, juice_choice_curve
+from .results import Comparison
+from .scoring import BOXCAR, CIRCUIT, SHUFFLED, VARIABLES, Contest, Splitting, score
+from .sessions import Recordings, Window, named_sessions, sessions_with_units, unit_table
+
+_RESERVED = (CIRCUIT, SHUFFLED, VARIABLES, BOXCAR, "ceiling", "pool", "unit", "session", "region")
+_SLOW = 0.3
+
+
+def compare(
+    simulated: Recordings,
+    recorded: Recordings,
+    *,
+    region: str | Mapping[str, str] | None = None,
+    event: str | None = None,
+    window: Window | None = None,
+    bin: float | None = None,
+    phases: Mapping[str, Window] | None = None,
+    types: str | Sequence[str] | None = None,
+    variables: str | Sequence[str] | None = None,
+    scheme: str | None = None,
+    rivals: Mapping[str, Rival] | None = None,
+    units: Iterable[str] | None = None,
+    split: str = "auto",
+    splits: int = 20,
+    seed: int = 0,
+) -> Comparison:
+    """Describe simulated and recorded cells alike, and score the circuit and its rivals on held-out trials.
+
+    The trial columns of a juice, learning, sequence or conditioning task bring a design with them. The
+    arguments from `event` to `scheme` replace parts of it.
+
+    Args:
+        simulated: A replay of each recorded session, or one free run, which is matched by trial type.
+        recorded: A recording, or one for each session.
+        region: One region, or the circuit's region for each recorded one. By default all that both have.
+        event: What the trials are aligned to.
+        window: The time around it that is scored, in bins of `bin` seconds.
+        phases: Named windows of the response. Rates, classes and the boxcar use their whole span.
+        types: The trial columns whose combinations are the trial types. Quantities are cut into thirds.
+        variables: The trial columns that the "task variables" rival may choose from, and the classes.
+        scheme: One of `classify`'s, to take the variables and classes from.
+        rivals: More models by name. Each is trial columns, another simulation, or a function from a table
+            of trials to (trial,), (trial, predictor) or (trial, time, predictor) numbers.
+        units: The recorded cells to score. By default all are, but a model is fitted to a cell only where
+            the half of the trials that it is fitted on shows an effect of trial type.
+        split: "random" halves each trial type at random. "stretches" halves the session in time, so that
+            drift cannot pass for tuning; "auto" does that when the variables change slowly.
+        splits: How many times the trials are halved.
+        seed: For the splits, the shuffles and the bootstrap.
+    """
+    runs, sessions = named_sessions(simulated, "simulated"), sessions_with_units(recorded, "recorded")
+    first = next(iter(sessions.values()))
+    design = choose_design(
+        first,
+        event=event,
+        window=window,
+        bin=bin,
+        phases=phases,
+        types=types,
+        variables=variables,
+        scheme=scheme,
+    )
+    for name in rivals or {}:
+        if name in _RESERVED:
+            raise NeuroplanError(f"compare: the name {name!r} is taken; give the rival another")
+    design = replace(design, rivals={**design.rivals, **(rivals or {})})
+    require_name("split", split, ("auto", "random", "stretches"))
+    stretches = _changes_slowly(sessions, design) if split == "auto" else split == "stretches"
+    splitting = Splitting(require_count("splits", splits, most=200), stretches, screen=units is None)
+    rng = np.random.default_rng(require_count("seed", seed, least=0))
+    own_windows = design.scheme == "economic" and event is None and phases is None
+    where = None if own_windows else (design.event, design.span)
+    sessions = _with_distinct_units(sessions)
+    wanted = _wanted_units(sessions, units)
+
+    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    for name, modelled in matching_regions(runs, sessions, region).items():
+        typed = [Typed.of(key, each, design) for key, each in of_region(sessions, name).items()]
+        model = of_region(runs, modelled, design)
+        contests = _contests(model, modelled, typed, wanted, design)
+        if not contests:
+            continue
+        tables = score(contests, design, splitting, rng)
+        scored = unit_table({each.session.name: each.session.recording for each in contests})
+        tables["fits"] = pd.concat([scored[["session"]].reset_index(), tables["fits"]], axis=1)
+        for table, rows in tables.items():
+            parts[table].append(_labelled(rows, region=name))
+        sample = [Typed.of(key, each, design) for key, each in sample_like(model, typed, rng).items()]
+        for source, population in {"simulated": sample, "recorded": typed}.items():
+            for table, rows in _profile(population, design, where).items():
+                parts[table].append(_labelled(rows, region=name, source=source))
+    if not parts:
+        raise NeuroplanError("compare: none of the `units` lies in a region that is compared")
+    if design.scheme == "economic":
+        parts |= _choices(runs, sessions)
+    settings = _settings(design, splitting, seed, first, next(iter(runs.values())))
+    joined = {
+        each.name: pd.concat(
+            [rows for rows in parts[each.name] if len(rows)] or parts[each.name] or [pd.DataFrame()],
+            ignore_index=True,
+        )
+        for each in fields(Comparison)
+        if each.name != "settings"
+    }
+    return Comparison(**joined, settings=settings)
+
+
+def _contests(
+    model: Mapping[str, Recording],
+    region: str | None,
+    typed: Sequence[Typed],
+    wanted: pd.Index,
+    design: Design,
+) -> list[Contest]:
+    scored = [
+        replace(each, recording=each.recording.select(units=mask))
+        for each in typed
+        if (mask := each.recording.units.index.isin(wanted)).any()
+    ]
+    simulations = {CIRCUIT: activities(model, scored, design, "simulated")}
+    formulas: dict[str, Rival] = {}
+    for name, rival in design.rivals.items():
+        if isinstance(rival, Recording) or (
+            isinstance(rival, Sequence) and rival and isinstance(rival[0], Recording)
+        ):
+            runs = of_region(named_sessions(rival, f"rival {name!r}"), region, design)  # type: ignore[arg-type]
+            simulations[name] = activities(runs, scored, design, f"rival {name!r}")
+        else:
+            formulas[name] = rival
+    contests = []
+    for session in scored:
+        own = {name: each[session.name] for name, each in simulations.items()}
+        for activity in own.values():
+            session = session.only(activity.types)
+        if len(session.names) > 1:
+            variables = design.variables(session.recording.trials, session.name).to_numpy(float)
+            values = {name: rival_values(name, rival, session, design) for name, rival in formulas.items()}
+            contests.append(Contest(session, own, {VARIABLES: session.means(variables).T, **values}))
+    if scored and not contests:
+        theirs, ours = scored[0].names, simulations[CIRCUIT][scored[0].name].types
+        raise NeuroplanError(
+            f"compare: no recorded session shares two trial types with the simulation. Recorded: "
+            f"{list(theirs[:3])}; simulated: {list(ours[:3])}. `replay` runs a circuit on the recorded trials"
+        )
+    if contests and all(np.isnan(each.simulations[CIRCUIT].rates).all() for each in contests):
+        raise NeuroplanError(f"simulated: no activity was recorded around {design.event!r}")
+    return contests
+
+
+def _profile(
+    population: Sequence[Typed], design: Design, where: tuple[str, Window] | None
+) -> dict[str, pd.DataFrame]:
+    with_units = [each for each in population if len(each.recording.units)]
+    tables = describe(with_units, design, where) if with_units else {}
+    if len(design.phases) > 1:
+        tables |= population_responses(with_units or population, design)
+    return tables
+
+
+def _choices(
+    runs: Mapping[str, Recording], sessions: Mapping[str, Recording]
+) -> dict[str, list[pd.DataFrame]]:
+    recorded = {each.metadata.get("session") for each in sessions.values()} - {None}
+    free = {name: each for name, each in runs.items() if each.metadata.get("session") not in recorded}
+    curves, fits = [], []
+    for source, recordings in {"simulated": free, "recorded": sessions}.items():
+        for name, each in recordings.items():
+            curves.append(_labelled(juice_choice_curve(each.trials), source=source, session=name))
+            fit = fit_juice_choices(each.trials, place=f"{source} {name}")
+            fits.append(
+                {"source": source, "session": name, "relative_value": fit.relative_value, **asdict(fit)}
+            )
+    return {"choices": curves, "choice_fits": [pd.DataFrame(fits)]}
+
+
+def _changes_slowly(sessions: Mapping[str, Recording], design: Design) -> bool:
+    """Whether some variable resembles its value on the trial before."""
+    resemblance = []
+    for name, each in sessions.items():
+        centred = (values := design.variables(each.trials, name)) - values.mean()
+        resemblance.append((centred * centred.shift()).sum() / (centred**2).sum())
+    return bool(pd.concat(resemblance, axis=1).mean(axis=1).max() > _SLOW)
+
+
+def _with_distinct_units(sessions: Mapping[str, Recording]) -> dict[str, Recording]:
+    """The sessions, with their units named as `classify` names them."""
+    names = iter(unit_table(sessions).index)
+    renamed = {}
+    for session, each in sessions.items():
+        new = dict(zip(each.units.index, names, strict=False))
+        observed = each.observed and {
+            new[unit]: periods for unit, periods in each.observed.items() if unit in new
+        }
+        renamed[session] = replace(each, units=each.units.rename(index=new), observed=observed)
+    return renamed
+
+
+def _wanted_units(sessions: Mapping[str, Recording], units: Iterable[str] | None) -> pd.Index:
+    known = unit_table(sessions).index
+    wanted = known if units is None else pd.Index([units] if isinstance(units, str) else list(units))
+    if len(unknown := wanted.difference(known)):
+        raise unknown_name("unit", unknown[0], known, "compare")
+    return wanted
+
+
+def _labelled(table: pd.DataFrame, **labels: str) -> pd.DataFrame:
+    return table.assign(**labels)[[*labels, *(column for column in table if column not in labels)]]
+
+
+def _settings(
+    design: Design, splitting: Splitting, seed: int, recorded: Recording, run: Recording
+) -> dict[str, Any]:
+    return {
+        "design": design.name,
+        "recorded": recorded.metadata.get("source", "the user's own"),
+        "simulated_seed": run.metadata.get("seed"),
+        **{name: getattr(design, name) for name in ("scheme", "event", "window", "bin", "phases")},
+        **asdict(splitting),
+        "seed": seed,
+    }

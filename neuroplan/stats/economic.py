@@ -1,0 +1,64 @@
+"""The Padoa-Schioppa lab's classification of cells recorded during choices between two juices."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from neuroplan.recording import Recording
+
+from .nulls import t_test_p
+from .psychometrics import Floats
+from .sessions import Window, anova, group_sums, ratio, window_rates
+
+WINDOWS = (("onset", (0.1, 0.6)), ("onset", (0.6, 1.1)), ("outcome", (-0.4, 0.1)), ("outcome", (0.1, 0.6)))
+
+_SCREEN_LEVEL = 0.01
+_SLOPE_LEVEL = 0.05
+
+
+def best_variables(
+    recording: Recording,
+    variables: pd.DataFrame,
+    windows: Sequence[tuple[str, Window]],
+    screen: bool,
+) -> pd.DataFrame:
+    """Each unit's `variable` (missing if none), `sign`, summed R² (`strength`) and smallest ANOVA `p`."""
+    # The variables follow from the offer and the choice, and tell them all apart.
+    by_type = variables.groupby(list(variables))
+    types = by_type.ngroup().fillna(-1).to_numpy(np.intp)
+    type_values = by_type.size().index.to_frame().to_numpy(float)
+    summed = np.zeros((2, variables.shape[1], len(recording.units)))
+    p = np.full(len(recording.units), np.nan)
+    for event, window in windows:
+        # A run that ends at the choice delivers no juice.
+        if windows is WINDOWS and event == "outcome" and event not in recording.events:
+            continue
+        rates = window_rates(recording, event, window)
+        counts, sums = group_sums(types, rates, len(type_values))
+        p = np.fmin(p, anova(types, rates, len(type_values), 3))
+        r, slope_p = _correlations(type_values, ratio(sums, counts), counts >= 2)
+        summed += np.where((slope_p < _SLOPE_LEVEL) & np.array([r > 0, r < 0]), r**2, 0)
+    flat = summed.reshape(-1, len(p))
+    negative, best = np.divmod(flat.argmax(axis=0), variables.shape[1])
+    tuned = (flat.max(axis=0) > 0) & ((p < _SCREEN_LEVEL) | (not screen))
+    return pd.DataFrame(
+        {
+            "variable": pd.Series(variables.columns[best]).where(tuned),
+            "sign": (1 - 2 * negative) * tuned,
+            "strength": flat.max(axis=0),
+            "p": p,
+        }
+    )
+
+
+def _correlations(values: Floats, means: Floats, kept: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """(variable, unit) r and p between the types' values and each unit's means, over its kept types."""
+    count = kept.sum(axis=0)
+    centred = (means - ratio((means * kept).sum(axis=0), count)) * kept
+    spread = (values**2).T @ kept - ratio((values.T @ kept) ** 2, count)
+    scale = spread * (centred**2).sum(axis=0)
+    r = ratio(values.T @ centred, np.sqrt(np.where(scale > 1e-12, scale, 0)))
+    freedom = np.maximum(count - 2, 0)
+    return r, t_test_p(r * np.sqrt(freedom / np.maximum(1 - r**2, 1e-15)), freedom)

@@ -1,0 +1,91 @@
+"""The tables that a comparison returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from neuroplan.errors import NeuroplanError
+from neuroplan.recording.files import write_table
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Comparison:
+    """Tidy tables. All but the choices have a `region`; `source` is "simulated" or "recorded".
+
+    `low` and `high` bound a 95% interval, except in `firing`, where they are quartiles.
+
+    Attributes:
+        scores: Each model's held-out `score`, and the circuit's `lead` over it, paired by session.
+        phase_scores: The same fits, scored within each phase of the response.
+        summary: Cells, sessions, the share of `trials_used`, the circuit's `latency`, the `ceiling` as a
+            share of single-trial variance, and the `common` share of reliable variance, which does not
+            depend on the trial type and is not scored.
+        fits: Each scored cell's ceiling, what each model explained of it, and the `pool` chosen most often.
+        geometry: Each model's correlation `r` with the cells' distances between trial types.
+        cells: Each unit's class, rate and Fano factor.
+        classes: The number and share of units in each class, and how many have a negative sign.
+        firing: The median rate (Hz) and Fano factor.
+        tuning_curves: Each class's z-scored rate, from its least (0) to its most (1) preferred `level`.
+        time_courses: Each class's `slope` over time, in single-trial SDs per SD of its variable.
+        latencies: Their half-rise and peak times (s), and the last quarter of the window over the peak.
+        examples: The rate in each trial type of each class's clearest unit.
+        responses: For a design with several phases, the population's mean rate by trial type and time.
+        phases: Its change from baseline (Hz) in each phase.
+        choices: In the juice task, each session's choice curve. Choices imposed by a replay are left out.
+        choice_fits: Their probit fits.
+        settings: The design, the seed and the data's source.
+    """
+
+    scores: pd.DataFrame
+    phase_scores: pd.DataFrame
+    summary: pd.DataFrame
+    fits: pd.DataFrame
+    geometry: pd.DataFrame
+    cells: pd.DataFrame
+    classes: pd.DataFrame
+    firing: pd.DataFrame
+    tuning_curves: pd.DataFrame
+    time_courses: pd.DataFrame
+    latencies: pd.DataFrame
+    examples: pd.DataFrame
+    responses: pd.DataFrame
+    phases: pd.DataFrame
+    choices: pd.DataFrame
+    choice_fits: pd.DataFrame
+    settings: Mapping[str, Any]
+
+    @property
+    def regions(self) -> list[str]:
+        """The recorded regions that were compared."""
+        return list(self.summary["region"])
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that have rows, by name."""
+        every = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "settings"}
+        return {name: table for name, table in every.items() if len(table)}
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write each table, and the settings, as a CSV file. Earlier ones go only with `overwrite`."""
+        paths = {each.name: Path(folder) / f"{each.name}.csv" for each in fields(self)}
+        if not overwrite and (taken := [path for path in paths.values() if path.exists()]):
+            raise NeuroplanError(f"{taken[0]}: already exists; choose another folder, or ask to overwrite it")
+        settings = pd.DataFrame({"setting": list(self.settings), "value": map(str, self.settings.values())})
+        tables = {**self.tables, "settings": settings}
+        for name, table in tables.items():
+            write_table(table, paths[name], overwrite=overwrite)
+        # A table that this comparison lacks must not be left to pass for one of its own.
+        for name in paths.keys() - tables.keys():
+            paths[name].unlink(missing_ok=True)
+
+    def __repr__(self) -> str:
+        scores = self.scores.to_string(index=False, float_format="{:.2f}".format)
+        return f"Comparison ({self.settings['design']}); 1 is the noise ceiling\n{scores}"
+
+    def _repr_html_(self) -> str:
+        scores = self.scores.to_html(index=False, float_format="{:.2f}".format, border=0)
+        return f"<div><p><b>Comparison</b>: held-out scores; 1 is the noise ceiling</p>{scores}</div>"

@@ -1,0 +1,125 @@
+"""What every analysis starts from: named sessions, trial variables as numbers, and windowed rates."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import fdtrc
+
+from neuroplan.errors import NeuroplanError
+from neuroplan.recording import Recording
+
+from .psychometrics import Floats, require_columns
+
+Recordings = Recording | Iterable[Recording]
+Window = tuple[float, float]
+
+_MOST_CATEGORIES = 30
+
+
+def named_sessions(recordings: Recordings, place: str) -> dict[str, Recording]:
+    """The recordings by their `session`, numbered where that is missing or repeated."""
+    is_many = isinstance(recordings, Iterable) and not isinstance(recordings, str)
+    sessions = list(recordings) if is_many else [recordings]  # type: ignore[arg-type]
+    for each in sessions:
+        if not isinstance(each, Recording):
+            raise NeuroplanError(
+                f"{place}: expected a Recording or a list of them, not {type(each).__name__}"
+            )
+    if not sessions:
+        raise NeuroplanError(f"{place}: the list of recordings is empty")
+    names = pd.Index([str(each.metadata.get("session") or "session") for each in sessions])
+    repeated = names.duplicated(keep=False)
+    return {
+        f"{name} #{i + 1}" if repeated[i] else name: each
+        for i, (name, each) in enumerate(zip(names, sessions, strict=True))
+    }
+
+
+def unit_table(sessions: Mapping[str, Recording]) -> pd.DataFrame:
+    """`session` and `region` of all units, in order. If any names clash, all become "session/unit"."""
+    table = pd.concat([each.units[["region"]].assign(session=name) for name, each in sessions.items()])
+    if table.index.has_duplicates:
+        table.index = pd.Index([f"{session}/{unit}" for unit, session in table["session"].items()])
+    return table[["session", "region"]].rename_axis("unit")
+
+
+def sessions_with_units(recordings: Recordings, place: str) -> dict[str, Recording]:
+    """The named sessions that hold units, of which there must be one."""
+    sessions = {name: each for name, each in named_sessions(recordings, place).items() if len(each.units)}
+    if not sessions:
+        raise NeuroplanError(f"{place}: the recording has no units; simulate on a spiking engine to get some")
+    return sessions
+
+
+def usual_window(recording: Recording, event: str, usual: Window = (0.1, 0.6)) -> Window:
+    """`usual`, unless the recording holds only counts: then the window around `event` that it has."""
+    if (binned := recording.binned) is not None:
+        for row in np.flatnonzero(binned["event"] == event.removesuffix("_time")):
+            return float(binned["start"][row]), float(binned["stop"][row])
+    return usual
+
+
+def window_rates(recording: Recording, event: str, window: Window) -> Floats:
+    """(trial, unit) rates in Hz; NaN where the unit was not observed."""
+    return np.asarray(recording.counts(event, window), float) / (window[1] - window[0])
+
+
+def numeric_variables(trials: pd.DataFrame, columns: Sequence[str], place: str) -> pd.DataFrame:
+    """The columns as numbers, NaN where missing.
+
+    A column of two names becomes 1 for the later in alphabetical order and 0 for the other. With more,
+    each name but the first gets a column "column=name".
+    """
+    require_columns(trials, columns, place)
+    numbers = {}
+    for column in columns:
+        values = trials[column].infer_objects()
+        if pd.api.types.is_numeric_dtype(values):
+            numbers[column] = values.astype(float).replace([np.inf, -np.inf], np.nan)
+            continue
+        named = indicators(values, place)
+        if named.shape[1] <= 2:
+            numbers[column] = named.iloc[:, -1] if named.shape[1] else pd.Series(np.nan, trials.index)
+        else:
+            numbers.update(named.iloc[:, 1:].items())
+    return pd.DataFrame(numbers, index=trials.index)
+
+
+def indicators(values: pd.Series, place: str) -> pd.DataFrame:
+    """A 0/1 column "column=name" for each name in `values`, NaN where it is missing."""
+    text = values.dropna().astype(str)
+    if text.nunique() > _MOST_CATEGORIES:
+        raise NeuroplanError(
+            f"{place}: column {values.name!r} holds {text.nunique()} different names, such as "
+            f"{text.iloc[0]!r}; a variable must be numbers or at most {_MOST_CATEGORIES} names"
+        )
+    return pd.get_dummies(text, prefix=str(values.name), prefix_sep="=", dtype=float).reindex(values.index)
+
+
+def group_sums(codes: NDArray[np.intp], values: Floats, groups: int) -> tuple[Floats, Floats]:
+    """Counts and sums of the values that are not NaN, over the rows of each group. Code −1 is no group."""
+    members = (codes == np.arange(groups)[:, None]).astype(float)
+    flat = values.reshape(len(values), np.prod(values.shape[1:], dtype=int))
+    seen = ~np.isnan(flat)
+    shape = (groups, *values.shape[1:])
+    return (members @ seen).reshape(shape), (members @ np.where(seen, flat, 0)).reshape(shape)
+
+
+def anova(codes: NDArray[np.intp], rates: Floats, groups: int, fewest: int) -> Floats:
+    """One-way p for each column of `rates`, over the groups with at least the `fewest` trials."""
+    counts, sums = group_sums(codes, rates, groups)
+    kept = counts >= fewest
+    squares = (group_sums(codes, rates**2, groups)[1] * kept).sum(axis=0)
+    explained = ratio(sums**2, counts * kept).sum(axis=0)
+    kinds, trials, total = kept.sum(axis=0), (counts * kept).sum(axis=0), (sums * kept).sum(axis=0)
+    between = ratio(np.maximum(explained - ratio(total**2, trials), 0), kinds - 1)
+    within = ratio(squares - explained, trials - kinds)
+    return np.asarray(fdtrc(kinds - 1, trials - kinds, between / np.maximum(within, 1e-9)))
+
+
+def ratio(top: Floats, bottom: Floats, otherwise: float = 0.0) -> Floats:
+    """`top / bottom` where `bottom` is positive."""
+    result = np.full(np.broadcast(top, bottom).shape, otherwise)
+    return np.asarray(np.divide(top, bottom, out=result, where=bottom > 0))
