@@ -1,0 +1,23 @@
+"""The engines, by name. Each is imported only when it is asked for."""
+
+from importlib import import_module
+
+from neuroplan.engines.base import Engine
+from neuroplan.errors import require_name
+
+ENGINES = {
+    "spiking": ("compiled", "Spiking"),
+    "rate": ("compiled", "Rate"),
+    "messages": ("messages", "Messages"),
+    "brian2": ("brian2_engine", "Brian2"),
+}
+
+
+def engine_named(name: str | type[Engine]) -> type[Engine]:
+    """The engine of this name. An `Engine` subclass of the user's own stands for itself."""
+    if isinstance(name, type) and issubclass(name, Engine):
+        return name
+    require_name("engine", name, ENGINES)
+    module, engine = ENGINES[name]
+    found: type[Engine] = getattr(import_module(f"{__name__}.{module}"), engine)
+    return found

@@ -19,7 +19,9 @@ def _values(task: Task, policy: Floats) -> tuple[Floats, Floats]:
 
     utility = task.fitted_utility()
     q, v = np.empty(policy.shape), np.empty((task.horizon + 1, len(task.states)))
-    backward(Moves.of(task), np.array(policy, order="C"), np.array(utility(task.rewards)), utility.neutral, q, v)
+    backward(
+        Moves.of(task), np.array(policy, order="C"), np.array(utility(task.rewards)), utility.neutral, q, v
+    )
     return q, v
 
 

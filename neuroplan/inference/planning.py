@@ -64,7 +64,9 @@ class Plan:
         Both are missing if none does. A threshold of x on the log ratio of two actions is 1 / (1 + e^−x).
         """
         require_number("threshold", threshold, above=0, most=1)
-        first = self.policy.values[..., 0, :, :].reshape(-1, self.policy.sizes["iteration"], *self.task.prior.shape)
+        first = self.policy.values[..., 0, :, :].reshape(
+            -1, self.policy.sizes["iteration"], *self.task.prior.shape
+        )
         shares = np.einsum("nisa,s->nia", first, self.task.start)
         crossed = shares.max(axis=2) >= threshold
         when, decided = crossed.argmax(axis=1), crossed.any(axis=1)

@@ -48,7 +48,9 @@ def backward(moves: Moves, policy: Floats, rho: Floats, neutral: float, q: Float
             value = neutral * (steps - step) if terminal else 0.0
             for action in range(actions):
                 total = 0.0
-                for entry in range(moves.row_starts[first_row + action], moves.row_starts[first_row + action + 1]):
+                for entry in range(
+                    moves.row_starts[first_row + action], moves.row_starts[first_row + action + 1]
+                ):
                     total += moves.chances[entry] * ahead[moves.next_states[entry]]
                 q[step, state, action] = total
                 value += policy[step, state, action] * total
@@ -112,7 +114,9 @@ def iterate(
                 for action in range(actions):
                     if policy[step, state, action] > 0:
                         ratio = 1 + weight * (q[step, state, action] - v[step, state])
-                        policy[step, state, action] = max(policy[step, state, action] * ratio, _LEAST_PROBABILITY)
+                        policy[step, state, action] = max(
+                            policy[step, state, action] * ratio, _LEAST_PROBABILITY
+                        )
                         mass += policy[step, state, action]
                 # The sum is 1 already, but rounding errors in it would grow from one iteration to the next.
                 for action in range(actions if mass > 0 else 0):

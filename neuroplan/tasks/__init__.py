@@ -1,10 +1,11 @@
-from .game import Game as Game
-from .games import conditioning as conditioning
-from .games import limited_offer as limited_offer
-from .games import variable_reward as variable_reward
 from neuroplan.tasks.bandits import bandit, two_step
 from neuroplan.tasks.choices import juice_choice, shuffled_blocks, two_lever
 from neuroplan.tasks.conditions import under
 from neuroplan.tasks.sequential import t_maze
 from neuroplan.tasks.settings import Learning, Offer, Timing
 from neuroplan.tasks.task import Task
+
+from .game import Game as Game
+from .games import conditioning as conditioning
+from .games import limited_offer as limited_offer
+from .games import variable_reward as variable_reward

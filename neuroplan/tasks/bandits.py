@@ -56,7 +56,9 @@ def two_step(common: float = 0.7, drift: float = 0.025) -> Task:
     )
 
 
-def _reversals(chances: tuple[float, float], length: int, trials: int, rng: np.random.Generator) -> pd.DataFrame:
+def _reversals(
+    chances: tuple[float, float], length: int, trials: int, rng: np.random.Generator
+) -> pd.DataFrame:
     block = np.arange(trials) // length
     return _payouts(_ARMS, np.where(block[:, None] % 2, chances[::-1], chances), rng).assign(block=block)
 

@@ -128,7 +128,9 @@ def per_state(name: str, values: object, states: Sequence[str], default: Floats 
         return array
     array = as_numbers(name, values)
     if array.shape != (len(states),):
-        raise NeuroplanError(f"{name} must have one number for each of {len(states)} states, not {array.shape}")
+        raise NeuroplanError(
+            f"{name} must have one number for each of {len(states)} states, not {array.shape}"
+        )
     for state in np.flatnonzero(~np.isfinite(array))[:1]:
         kind = "NaN" if np.isnan(array[state]) else "infinite"
         raise NeuroplanError(f"{name}: the value for {states[state]!r} is {kind}; it must be a finite number")

@@ -1,0 +1,122 @@
+"""The leaky integrate-and-fire neuron of both spiking engines, and the map from drive to current.
+
+τ dv = (gain·I + bias − v) dt + σ √τ dW,    a spike when v > 1, then v = 0 for the refractory period
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
+from scipy.special import ndtr, ndtri
+
+from neuroplan.circuit.arithmetic import MOST_DRIVE
+from neuroplan.errors import require_number
+from neuroplan.tasks.parsing import Floats
+
+LEAST_DRIVE = 1e-5
+ROOT_CENTRE = 0.6
+"""The current is a polynomial in drive^¼ − ROOT_CENTRE. Centring keeps it accurate in single precision."""
+_DEGREE = 11
+
+
+@dataclass(frozen=True)
+class Neuron:
+    tau: float = 0.02
+    refractory: float = 0.002
+    noise: float = 0.35
+    """σ, in units of the distance from reset to threshold."""
+    bias_sd: float = 0.08
+    gain_sd: float = 0.0
+    """The SD of the log of the neurons' gains."""
+    peak_rate: float = 60.0
+    """The pool's mean rate for probability 1."""
+
+    def __post_init__(self) -> None:
+        require_number("neuron: tau", self.tau, least=0.005, most=0.05)
+        require_number("neuron: refractory", self.refractory, least=0.002, most=0.01)
+        require_number("neuron: noise", self.noise, least=0.2, most=5)
+        require_number("neuron: bias_sd", self.bias_sd, least=0, most=2 * self.noise)
+        require_number("neuron: gain_sd", self.gain_sd, least=0, most=0.8)
+        require_number("neuron: peak_rate", self.peak_rate, least=2, most=0.2 / self.refractory)
+
+
+class Calibration(NamedTuple):
+    """A pool's neurons, and the current that makes their mean rate `drive × peak_rate`."""
+
+    gains: Floats
+    biases: Floats
+    coefficients: Floats
+    """Highest power first."""
+    silent_current: float
+    fano: float
+    """Of a neuron's spike count over long windows, at half the peak rate."""
+
+    def current(self, drive: Floats) -> Floats:
+        root = np.clip(drive, LEAST_DRIVE, MOST_DRIVE) ** 0.25 - ROOT_CENTRE
+        return np.where(drive > 0, np.polyval(self.coefficients, root), self.silent_current)
+
+    def initial_voltages(self, drive: Floats) -> Floats:
+        """(pool, neuron): spread between reset and where each would settle, so that no volley starts a trial."""
+        settled = np.minimum(self.current(drive)[:, None] * self.gains + self.biases, 1)
+        return np.minimum(settled, settled * ndtr(_spread_evenly(len(self.gains), np.sqrt(3))))
+
+
+@lru_cache(maxsize=32)
+def calibrate(neuron: Neuron, neurons: int, dt: float) -> Calibration:
+    """Invert the pool's f–I curve. Without this the policy loop's gain is not 1, and it leaks.
+
+    The curve is that of the discrete-time neuron, so the step `dt` adds no error to the rates.
+    """
+    spread = neuron.noise / np.sqrt(2)
+    highest = 1 / -np.expm1((neuron.refractory - 0.6 / MOST_DRIVE / neuron.peak_rate) / neuron.tau)
+    # The curve bends most near threshold, so sample it evenly in asinh(distance from threshold).
+    span = np.arcsinh([-6.0, (highest - 1) / spread + 4])
+    knots = Chebyshev.basis(40, span).roots()
+    log_rates = [-np.log(_interval_moments(neuron, 1 + spread * np.sinh(knot), dt)[0]) for knot in knots]
+    fine = np.linspace(span[0], span[1], 4000)
+    currents, fine_log_rates = 1 + spread * np.sinh(fine), Chebyshev.fit(knots, log_rates, 28)(fine)
+
+    pivot = float(np.interp(np.log(neuron.peak_rate / 2), fine_log_rates, currents))
+    gains = np.exp(neuron.gain_sd * _spread_evenly(neurons, np.sqrt(2)))
+    biases = neuron.bias_sd * _spread_evenly(neurons, (np.sqrt(5) - 1) / 2) + (1 - gains) * pivot
+    # Neurons of low gain keep firing far below the pivot, so the pool's curve reaches further down.
+    shared = pivot + (currents[::10] - pivot) / np.where(currents[::10] < pivot, gains.min(), 1)
+    shared[0] -= biases.max() - biases.mean()
+    rates = [np.exp(np.interp(gains * each + biases, currents, fine_log_rates)).mean() for each in shared]
+    drives = np.array(rates) / neuron.peak_rate
+
+    used = (drives > LEAST_DRIVE / 2) & (drives < MOST_DRIVE * 1.05)
+    # Weigh an error in current by the error in rate that it causes, relative to √rate.
+    weights = (np.gradient(drives, shared) / np.sqrt(drives))[used]
+    curve = Polynomial.fit(drives[used] ** 0.25 - ROOT_CENTRE, shared[used], _DEGREE, w=weights).convert()
+    mean, square = _interval_moments(neuron, pivot, dt)
+    return Calibration(gains, biases, curve.coef[::-1], float(shared[0] - spread), square / mean**2 - 1)
+
+
+def _spread_evenly(count: int, irrational: float) -> Floats:
+    """Normal quantiles, ordered so that the first few are a fair sample. All pools get the same ones."""
+    ranks = ((0.5 + irrational * np.arange(count)) % 1).argsort().argsort()
+    return np.asarray(ndtri((ranks + 0.5) / count))
+
+
+def _interval_moments(neuron: Neuron, current: float, dt: float) -> tuple[float, float]:
+    """The mean and mean square of the interspike interval, from the first-passage integral equation."""
+    leak, kick = dt / neuron.tau, neuron.noise * np.sqrt(dt / neuron.tau)
+    lowest = min(0.0, current) - 3 * neuron.noise
+    nodes, widths = _quadrature(16 * int((1 - lowest) / kick / 8 + 2))
+    voltages = lowest + (nodes + 1) * (1 - lowest) / 2
+    # The last row starts from the reset.
+    expected = np.append(voltages, 0.0) * (1 - leak) + leak * current
+    moves = widths * np.exp(-0.5 * np.square((voltages - expected[:, None]) / kick)) + 1e-300
+    moves *= (ndtr((1 - expected) / kick) / moves.sum(axis=1))[:, None]
+    stay = np.eye(len(voltages)) - moves[:-1]
+    steps = np.linalg.solve(stay, np.ones(len(voltages)))
+    squares = np.linalg.solve(stay, 2 * steps - 1)
+    mean = 1 + moves[-1] @ steps
+    square, wait = 2 * mean - 1 + moves[-1] @ squares, round(neuron.refractory / dt) - 1
+    return float((wait + mean) * dt), float((wait**2 + 2 * wait * mean + square) * dt**2)
+
+
+_quadrature = lru_cache(maxsize=64)(np.polynomial.legendre.leggauss)

@@ -1,0 +1,115 @@
+"""What every engine does: advance a batch of trials through one epoch.
+
+Engines know only pools and branches. Time is counted in ticks, one for each update of the drives.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neuroplan.circuit.form import Circuit
+from neuroplan.errors import NeuroplanError, require_number
+from neuroplan.tasks.parsing import Floats
+
+Ticks = NDArray[np.int64]
+Seeds = NDArray[np.uint32]
+SEED_WORDS = 32
+DEFAULT_DT = 0.0005
+_DT_DIVIDES = 0.005
+_COARSEST_DT = 0.001
+
+
+class Readout(NamedTuple):
+    """Ends a trial's epoch when the leading pool reaches `bound × max(sum of the pools, least_total)`."""
+
+    pools: NDArray[np.int64]
+    """(trial, option), with −1 for an option that is not there."""
+    bound: Floats
+    """For each trial, at tick 0. It falls by `fall` a tick, until it reaches `lowest`."""
+    fall: Floats
+    lowest: Floats
+    least_total: float
+
+    @classmethod
+    def none(cls, trials: int) -> "Readout":
+        return cls(np.full((trials, 1), -1), np.ones(trials), np.zeros(trials), np.ones(trials), 1.0)
+
+
+class Epoch(NamedTuple):
+    """What stays fixed while an engine runs. Every array has a row per trial."""
+
+    weights: Floats
+    """Of each synapse."""
+    inputs: Floats
+    """Of each branch."""
+    scale: Floats
+    offset: Floats
+    """Each pool's drive is `scale × product of its branches + offset`."""
+    until: Ticks
+    readout: Readout
+
+
+@dataclass(frozen=True)
+class Probes:
+    neurons: NDArray[np.int64]
+    """How many of each pool's neurons to take spikes from."""
+    ticks_per_bin: int
+    """For pool rates, or 0 for none."""
+
+
+@dataclass
+class State:
+    """A batch of trials under way. Nothing is recorded before tick 0."""
+
+    clock: Ticks
+    traces: NDArray[np.floating[Any]]
+    """(trial, pool): rates as the pools' synapses pass them on, as 1 for probability 1."""
+    binned: NDArray[np.float32]
+    """(trial, bin, pool): the sum over each bin's ticks of the rates, on the same scale."""
+    spikes: list[list[NDArray[np.int32]]]
+    """For each trial, pieces with the rows (unit, step), in order of time within each unit."""
+    hidden: dict[str, Any] = field(default_factory=dict)
+    """Whatever else the engine keeps, such as membrane potentials."""
+
+
+class Engine(ABC):
+    continuous: ClassVar[bool] = True
+    spikes: ClassVar[bool] = False
+    fixed_batch: ClassVar[int | None] = None
+    """Set if results depend on how trials are batched, so that the number of workers must not change it."""
+    parallel: ClassVar[bool] = True
+
+    def __init__(self, circuit: Circuit, dt: float, noise: bool, probes: Probes) -> None:
+        self.circuit, self.dt, self.noise, self.probes = circuit, dt, noise, probes
+        self.tick = self.tick_for(dt)
+
+    @classmethod
+    def tick_for(cls, dt: float) -> float:
+        """Drives are updated on every second step of the membranes."""
+        steps = _DT_DIVIDES / require_number("dt", dt, least=2e-5)
+        if dt > _COARSEST_DT or abs(steps - round(steps)) > 1e-6:
+            raise NeuroplanError(
+                f"dt is {dt:g} s; it must be at most {_COARSEST_DT:g} s and divide {_DT_DIVIDES:g} s evenly, "
+                "such as 0.0005 or 0.0001"
+            )
+        return 2 * dt
+
+    def new_state(self, traces: NDArray[np.floating[Any]], first_tick: int, last_tick: int) -> State:
+        trials, pools = traces.shape
+        bins = -(-last_tick // self.probes.ticks_per_bin) if self.probes.ticks_per_bin else 0
+        binned = np.zeros((trials, bins, pools), dtype=np.float32)
+        return State(np.full(trials, first_tick), traces, binned, [[] for _ in range(trials * self.spikes)])
+
+    @abstractmethod
+    def start(self, seeds: Seeds, traces: Floats, first_tick: int, last_tick: int) -> State:
+        """A trial for each row of `seeds` (trial, SEED_WORDS) and of `traces`. None will outlast `last_tick`."""
+
+    @abstractmethod
+    def advance(self, state: State, epoch: Epoch) -> NDArray[np.bool_]:
+        """Run each trial to its `until`, or until its readout crosses the bound. Returns which crossed."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release anything held outside memory."""

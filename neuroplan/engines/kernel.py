@@ -1,0 +1,206 @@
+"""The compiled loop of the `spiking` and `rate` engines.
+
+Eight pools run side by side, one in each lane, so a pool's spikes add up in a register and pools can have
+any size. Per-neuron arrays are laid out as (group of eight pools, neuron, lane).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from neuroplan.circuit.arithmetic import MOST_DRIVE
+from neuroplan.circuit.neuron import LEAST_DRIVE, ROOT_CENTRE
+from neuroplan.engines.base import Readout, Ticks
+from neuroplan.engines.lane_math import (
+    NOISE_CUBIC,
+    NOISE_LINEAR,
+    Generator,
+    Vector,
+    clip,
+    draw_pair,
+    exp,
+    helper,
+    log,
+)
+from neuroplan.engines.lanes import WIDTH, load, ones_where, sqrt, store, to_float, where
+
+Singles = NDArray[np.float32]
+Integers = NDArray[np.int32]
+Unsigned = NDArray[np.uint32]
+"""Unsigned indices spare Numba a check for negative ones on every access."""
+
+
+class Dendrites(NamedTuple):
+    synapse_sources: Unsigned
+    synapse_branches: Unsigned
+    floors: Singles
+    is_linear: Singles
+    gains: Singles
+    factors: Unsigned
+    """(branch, pool, modulator) for each branch with a gain. The last branch's z is always 1."""
+    subunits: Singles
+    """Rows of (weight, half-saturation) in `log-dendrite` arithmetic, and none otherwise."""
+    subunit_offset: float
+
+
+class Somas(NamedTuple):
+    gains: Singles
+    biases: Singles
+    """Each neuron's, already multiplied by `leak`. The rate engine has no neurons."""
+    coefficients: Singles
+    silent_current: float
+    leak: float
+    noise: float
+    refractory_steps: int
+    rate_per_spike: float
+    synapse_speeds: Singles
+    probed: Unsigned
+    """Where the recorded units lie in the per-neuron arrays."""
+    ticks_per_bin: int
+
+
+class Trials(NamedTuple):
+    """A row per trial: the state, and then the epoch."""
+
+    clock: Ticks
+    traces: Singles
+    binned: Singles
+    voltages: Singles
+    free_at: Integers
+    """The step on which each neuron's refractory period ends. It also tells when the neuron last fired."""
+    generators: Integers
+    weights: Singles
+    inputs: Singles
+    scale: Singles
+    offset: Singles
+    until: Ticks
+    crossed: NDArray[np.bool_]
+
+
+class Scratch(NamedTuple):
+    z: Singles
+    terms: Singles
+    exponents: Singles
+    spikes: Integers
+    spike_ends: Ticks
+    """Where each trial's rows of `spikes` end."""
+
+
+@helper
+def _sum_exponents(
+    dendrites: Dendrites, traces: Singles, weights: Singles, inputs: Singles, work: Scratch
+) -> None:
+    """Each pool's Σ g·ln z, added to `work.exponents`."""
+    z, terms, exponents = work.z, work.terms, work.exponents
+    sources, branches = dendrites.synapse_sources, dendrites.synapse_branches
+    for at in range(0, len(z), WIDTH):
+        store(z, at, load(inputs, at))
+    for synapse in range(len(sources)):
+        z[branches[synapse]] += weights[synapse] * traces[sources[synapse]]
+    subunits, factors = dendrites.subunits, dendrites.factors
+    for at in range(0, len(z), WIDTH):
+        raw, floor = load(z, at), load(dendrites.floors, at)
+        floored = where(raw > floor, raw, floor)
+        if len(subunits):
+            logs = floored * 0.0 + dendrites.subunit_offset
+            for subunit in range(len(subunits)):
+                logs = logs + subunits[subunit, 0] * (floored / (floored + subunits[subunit, 1]))
+        else:
+            logs = log(floored)
+        store(terms, at, load(dendrites.gains, at) * where(load(dendrites.is_linear, at) > 0.0, raw, logs))
+    for factor in range(len(factors)):
+        exponents[factors[factor, 1]] += terms[factors[factor, 0]] * z[factors[factor, 2]]
+
+
+@helper
+def _fire(
+    somas: Somas,
+    drive: Vector,
+    voltages: Singles,
+    free_at: Integers,
+    at: int,
+    step: int,
+    generator: Generator,
+) -> tuple[Generator, Vector]:
+    """Take eight pools' neurons through two steps, and count each pool's spikes."""
+    root = sqrt(sqrt(clip(drive, LEAST_DRIVE, MOST_DRIVE))) - ROOT_CENTRE
+    current = root * 0.0
+    for power in range(len(somas.coefficients)):
+        current = current * root + somas.coefficients[power]
+    current = where(drive > 0.0, current, somas.silent_current)
+
+    gains, biases, keep, dead = somas.gains, somas.biases, 1 - somas.leak, somas.refractory_steps
+    linear, cubic = somas.noise * NOISE_LINEAR, somas.noise * NOISE_CUBIC
+    count = generator[0] & 0
+    for neuron in range(len(gains)):
+        here = at + neuron * WIDTH
+        push, v, free = current * gains[neuron] + biases[neuron], load(voltages, here), load(free_at, here)
+        generator, first, second = draw_pair(generator, linear, cubic)
+        # A refractory neuron is held at 0, which also resets it on the step after a spike.
+        v = where(free > step, 0.0, v * keep + (push + first))
+        free = where(v > 1.0, step + dead, free)
+        v = where(free > step + 1, 0.0, v * keep + (push + second))
+        free = where(v > 1.0, step + 1 + dead, free)
+        count = count + ones_where(free > step + dead - 1)
+        store(voltages, here, v)
+        store(free_at, here, free)
+    return generator, to_float(count) * somas.rate_per_spike
+
+
+@helper
+def _has_crossed(readout: Readout, trial: int, traces: Singles, tick: int) -> bool:
+    lead = total = 0.0
+    for option in range(readout.pools.shape[1]):
+        if readout.pools[trial, option] >= 0:
+            evidence = traces[readout.pools[trial, option]]
+            lead, total = evidence if evidence > lead else lead, total + evidence
+    falling, lowest = readout.bound[trial] - readout.fall[trial] * tick, readout.lowest[trial]
+    bound = falling if falling > lowest else lowest
+    return bool(lead >= bound * total and lead >= bound * readout.least_total)
+
+
+@njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+def advance(dendrites: Dendrites, somas: Somas, trials: Trials, readout: Readout, work: Scratch) -> bool:
+    """Run every trial to the end of its epoch. Returns False if it stopped early with `work.spikes` full."""
+    neurons, probed, spikes, spike_count = len(somas.gains), somas.probed, work.spikes, 0
+    for trial in range(len(trials.clock)):
+        traces, voltages, free_at = trials.traces[trial], trials.voltages[trial], trials.free_at[trial]
+        weights, inputs, words = trials.weights[trial], trials.inputs[trial], trials.generators[trial]
+        scale, offset, binned = trials.scale[trial], trials.offset[trial], trials.binned[trial]
+        generator = (load(words, 0), load(words, WIDTH), load(words, 2 * WIDTH), load(words, 3 * WIDTH))
+        tick = trials.clock[trial]
+        while (
+            tick < trials.until[trial]
+            and not trials.crossed[trial]
+            and spike_count + len(probed) < len(spikes)
+        ):
+            _sum_exponents(dendrites, traces, weights, inputs, work)
+            binning = tick >= 0 and somas.ticks_per_bin > 0
+            bin_start = tick // somas.ticks_per_bin * len(traces) if binning else 0
+            for at in range(0, len(traces), WIDTH):
+                exponent = clip(load(work.exponents, at), -30.0, 30.0)
+                store(work.exponents, at, exponent * 0.0)
+                rate = clip(load(scale, at) * exp(exponent) + load(offset, at), 0.0, MOST_DRIVE)
+                if neurons:
+                    generator, rate = _fire(somas, rate, voltages, free_at, at * neurons, 2 * tick, generator)
+                elif somas.noise:
+                    generator, normal, _ = draw_pair(generator, NOISE_LINEAR, NOISE_CUBIC)
+                    rate = rate + somas.noise * sqrt(rate) * normal
+                trace = load(traces, at)
+                # The tiny constant keeps a silent pool's trace out of the slow denormal range.
+                store(traces, at, trace + load(somas.synapse_speeds, at) * (rate - trace + 1e-20))
+                if binning:
+                    store(binned, bin_start + at, load(binned, bin_start + at) + rate)
+            for unit in range(len(probed) if tick >= 0 else 0):
+                # Always write, and keep the row only after a spike: a branch here would often be mispredicted.
+                step = free_at[probed[unit]] - somas.refractory_steps
+                spikes[np.uintp(spike_count), 0], spikes[np.uintp(spike_count), 1] = unit, step
+                spike_count += step >= 2 * tick
+            tick += 1
+            trials.crossed[trial] = _has_crossed(readout, trial, traces, tick)
+        trials.clock[trial], work.spike_ends[trial] = tick, spike_count
+        for word in range(4):
+            store(words, word * WIDTH, generator[word])
+    return spike_count + len(probed) < len(spikes)

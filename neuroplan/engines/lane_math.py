@@ -1,0 +1,80 @@
+"""Logarithms, exponentials and noise on eight lanes, to single precision."""
+
+from collections.abc import Callable
+from math import log as _ln
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+from neuroplan.engines.lanes import bits_of, from_bits, to_float, to_int, where
+
+Vector = Any
+"""A `Lanes` value. It exists only inside compiled code."""
+Generator = tuple[Vector, Vector, Vector, Vector]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+NOISE_LINEAR, NOISE_CUBIC = 0.008068897782983682, 5.575492254650413e-08
+"""Bend the centred sum of two random bytes so that its first five moments are those of a standard normal."""
+_LN2 = _ln(2)
+_BITS_OF_ROOT_HALF = 0x3F3504F3
+
+
+def helper(function: _Function) -> _Function:
+    """Compile a function that only other compiled code calls, and let LLVM inline it there."""
+    return cast(
+        _Function,
+        njit(
+            function,
+            forceinline=True,
+            no_cpython_wrapper=True,
+            no_cfunc_wrapper=True,
+            error_model="numpy",
+            _nrt=False,
+        ),
+    )
+
+
+@helper
+def clip(x: Vector, lowest: float, highest: float) -> Vector:
+    x = where(x > lowest, x, lowest)
+    return where(highest > x, x, highest)
+
+
+@helper
+def log(x: Vector) -> Vector:
+    """Split x into 2^n · m with m near 1, where ln m = 2·atanh((m − 1) / (m + 1)) converges fast."""
+    shifted = bits_of(x) + (0x3F800000 - _BITS_OF_ROOT_HALF)
+    mantissa = from_bits((shifted & 0x007FFFFF) + _BITS_OF_ROOT_HALF)
+    s = (mantissa - 1.0) / (mantissa + 1.0)
+    square = s * s
+    return to_float((shifted >> 23) - 127) * _LN2 + s * (
+        2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7)))
+    )
+
+
+@helper
+def exp(x: Vector) -> Vector:
+    """Split e^x into 2^n · e^r with r small. x must lie within ±80."""
+    biased = to_int(x * (1 / _LN2) + 127.5)
+    r = x - to_float(biased - 127) * _LN2
+    series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
+    return series * from_bits(biased << 23)
+
+
+@helper
+def draw_pair(generator: Generator, linear: float, cubic: float) -> tuple[Generator, Vector, Vector]:
+    """One step of xoshiro128+ (Blackman and Vigna), whose four bytes make two near-Gaussian numbers.
+
+    `linear` and `cubic` are NOISE_LINEAR and NOISE_CUBIC times the standard deviation wanted.
+    """
+    a, b, c, d = generator
+    word = a + d
+    c, d = c ^ a, d ^ b
+    generator = (a ^ d, b ^ c, c ^ (b << 9), (d << 11) | (d >> 21))
+    sums = (word & 0x00FF00FF) + ((word >> 8) & 0x00FF00FF)
+    first, second = to_float(sums & 0xFFFF) - 255.0, to_float(sums >> 16) - 255.0
+    return (
+        generator,
+        first * (linear + cubic * (first * first)),
+        second * (linear + cubic * (second * second)),
+    )

@@ -1,0 +1,149 @@
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators, allow-subclassing-any
+"""Eight float32 or int32 values in one register, with Python's operators, for Numba kernels.
+
+LLVM does not vectorise a loop that carries a random generator's state, so the kernels say what they mean.
+These are its portable vector instructions: nothing here is particular to one processor. A number beside a
+vector stands for eight of itself, integers wrap around, and `>>` shifts in zeros.
+"""
+
+import operator
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 8
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype):
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+FLOATS, INTS, MASK = Lanes(types.float32), Lanes(types.int32), Lanes(types.boolean)
+
+
+def _vector_type(lanes):
+    return ir.VectorType({FLOATS: ir.FloatType(), INTS: ir.IntType(32), MASK: ir.IntType(1)}[lanes], WIDTH)
+
+
+register_model(Lanes)(lambda manager, lanes: models.PrimitiveModel(manager, lanes, _vector_type(lanes)))
+
+
+def _lanes_among(*kinds):
+    vectors = {kind for kind in kinds if isinstance(kind, Lanes)}
+    plain = all(isinstance(kind, Lanes | types.Number) for kind in kinds)
+    return vectors.pop() if plain and len(vectors) == 1 else None
+
+
+def _spread(context, builder, value, kind, lanes):
+    if kind == lanes:
+        return value
+    blank, first = _vector_type(lanes)(ir.Undefined), ir.IntType(32)(0)
+    single = builder.insert_element(blank, context.cast(builder, value, kind, lanes.dtype), first)
+    return builder.shuffle_vector(single, blank, _vector_type(INTS)(None))
+
+
+def _define(python_operator, emit, result=None):
+    @type_callable(python_operator)
+    def _(context):
+        return lambda left, right: (lanes := _lanes_among(left, right)) and (result or lanes)
+
+    def lower(context, builder, signature, values):
+        lanes = _lanes_among(*signature.args)
+        operands = (
+            _spread(context, builder, *each, lanes) for each in zip(values, signature.args, strict=True)
+        )
+        return emit(builder, lanes, *operands)
+
+    for kinds in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+        lower_builtin(python_operator, *kinds)(lower)
+
+
+def _instruction(name):
+    def emit(builder, lanes, left, right):
+        if lanes == FLOATS:
+            return getattr(builder, "f" + name)(left, right, flags=["contract"])
+        return getattr(builder, name)(left, right)
+
+    return emit
+
+
+def _greater(builder, lanes, left, right):
+    return (builder.fcmp_ordered if lanes == FLOATS else builder.icmp_signed)(">", left, right)
+
+
+for _operator, _name in {
+    operator.add: "add",
+    operator.sub: "sub",
+    operator.mul: "mul",
+    operator.truediv: "div",
+    operator.and_: "and_",
+    operator.or_: "or_",
+    operator.xor: "xor",
+    operator.lshift: "shl",
+    operator.rshift: "lshr",
+}.items():
+    _define(_operator, _instruction(_name))
+_define(operator.gt, _greater, MASK)
+
+
+@intrinsic
+def where(typing, mask, yes, no):
+    lanes = _lanes_among(yes, no)
+
+    def emit(context, builder, signature, values):
+        options = zip(values[1:], signature.args[1:], strict=True)
+        return builder.select(values[0], *(_spread(context, builder, *each, lanes) for each in options))
+
+    return lanes(mask, yes, no), emit
+
+
+def _address(context, builder, array_type, array, index):
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), _vector_type(Lanes(array_type.dtype)).as_pointer())
+
+
+@intrinsic
+def load(typing, array, index):
+    """Eight values of a contiguous array, from a flat index on. Bounds are not checked."""
+
+    def emit(context, builder, signature, values):
+        return builder.load(_address(context, builder, array, *values), align=4)
+
+    return Lanes(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(typing, array, index, vector):
+    def emit(context, builder, signature, values):
+        builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
+
+    return types.none(array, types.intp, Lanes(array.dtype)), emit
+
+
+def _conversion(given, result, name):
+    @intrinsic
+    def convert(typing, vector):
+        def emit(context, builder, signature, values):
+            return getattr(builder, name)(values[0], _vector_type(result))
+
+        return result(given), emit
+
+    return convert
+
+
+to_float, to_int = _conversion(INTS, FLOATS, "sitofp"), _conversion(FLOATS, INTS, "fptosi")
+bits_of, from_bits = _conversion(FLOATS, INTS, "bitcast"), _conversion(INTS, FLOATS, "bitcast")
+ones_where = _conversion(MASK, INTS, "zext")
+
+
+@intrinsic
+def sqrt(typing, vector):
+    def emit(context, builder, signature, values):
+        kind, name = _vector_type(FLOATS), f"llvm.sqrt.v{WIDTH}f32"
+        known = builder.module.globals.get(name)
+        return builder.call(known or ir.Function(builder.module, ir.FunctionType(kind, [kind]), name), values)
+
+    return FLOATS(FLOATS), emit

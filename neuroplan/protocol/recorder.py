@@ -1,0 +1,149 @@
+"""Collect what the batches did, and make one `Recording` of it."""
+
+from collections.abc import Mapping
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from neuroplan.circuit.form import POOL_COLUMNS, Circuit, Indices
+from neuroplan.circuit.interventions import listed
+from neuroplan.engines.base import Engine, Probes, Ticks
+from neuroplan.errors import NeuroplanError, require_name
+from neuroplan.protocol.batch import Batch, Rig
+from neuroplan.protocol.script import Arrays, Script
+from neuroplan.protocol.settings import Record
+from neuroplan.protocol.store import Kept, Store
+from neuroplan.recording.recording import Recording
+from neuroplan.tasks.parsing import Floats
+
+
+def chosen_pools(circuit: Circuit, record: Record) -> Indices:
+    chosen = np.ones(len(circuit.pools), dtype=np.bool_)
+    for column, wanted in (("region", record.regions), ("label", record.labels)):
+        if wanted is not None:
+            for name in listed(wanted):
+                require_name(column, name, circuit.pools[column].unique(), "record")
+            chosen &= circuit.pools[column].isin(listed(wanted)).to_numpy()
+    return np.flatnonzero(chosen)
+
+
+def probes_for(circuit: Circuit, record: Record, engine: type[Engine], tick: float) -> Probes:
+    neurons = np.zeros(len(circuit.pools), dtype=np.int64)
+    if engine.spikes:
+        sample = circuit.neurons if record.neurons == "all" else min(record.neurons, circuit.neurons)
+        neurons[chosen_pools(circuit, record)] = sample
+    if record.bin is None:
+        return Probes(neurons, 0)
+    ticks = record.bin / tick if engine.continuous else 1
+    if ticks < 0.5 or abs(ticks - round(ticks)) > 1e-6:
+        raise NeuroplanError(f"record: bin is {record.bin:g} s; it must be a multiple of {tick:g} s")
+    return Probes(neurons, round(ticks))
+
+
+class Piece(NamedTuple):
+    """One batch's share of the recording."""
+
+    trials: Indices
+    ticks: Ticks
+    played: Arrays
+    rates: Kept
+    """(bin, pool), one trial after another."""
+    spikes: list[Kept]
+    spikes_per_unit: NDArray[np.int64]
+
+
+class Recorder:
+    def __init__(self, rig: Rig, script: Script, record: Record, store: Store) -> None:
+        self._rig, self._script, self._store = rig, script, store
+        self._probes, self._pools = rig.engine.probes, chosen_pools(rig.circuit, record)
+        self._units = int(self._probes.neurons.sum())
+
+    def _bins(self, ticks: Ticks) -> Ticks:
+        """Whole bins only."""
+        return ticks // self._probes.ticks_per_bin if self._probes.ticks_per_bin else 0 * ticks
+
+    def take(self, batch: Batch, played: Arrays) -> Piece:
+        state = batch.state
+        bins = self._bins(state.clock)
+        rates = state.binned[:, : bins.max()][np.arange(bins.max()) < bins[:, None]].take(self._pools, axis=1)
+        rates *= self._rig.circuit.neuron.peak_rate / max(self._probes.ticks_per_bin, 1)
+        spikes = [np.concatenate(pieces) for pieces in state.spikes] if self._units else []
+        counts = sum(
+            (np.bincount(each[:, 0], minlength=self._units) for each in spikes),
+            np.zeros(self._units, np.int64),
+        )
+        keep = self._store.keep
+        return Piece(batch.trials, state.clock, played, keep(rates), [keep(each) for each in spikes], counts)
+
+    def finish(self, pieces: list[Piece], runs: int, metadata: Mapping[str, Any]) -> Recording:
+        order = np.concatenate([piece.trials for piece in pieces]).argsort()
+        played = {
+            name: np.concatenate([piece.played[name] for piece in pieces])[order] for name in pieces[0].played
+        }
+        trials, policy = self._script.tabulate(played)
+        lengths = np.concatenate([piece.ticks for piece in pieces])[order] * self._rig.engine.tick
+        # Trials start on whole seconds, with a gap in which nothing is observed.
+        starts = np.arange(len(trials)) * float(ceil(lengths.max()) + 1)
+        events = [name for name in map(str, trials) if name.endswith("_time")]
+        trials[events] = trials[events].add(starts, axis=0)
+        first = pd.DataFrame({"start_time": starts, "stop_time": starts + lengths})
+        if runs > 1:
+            first["run"] = np.arange(len(trials)) // (len(trials) // runs)
+        pools = self._rig.circuit.pools[POOL_COLUMNS]
+        units = self._unit_table(pools)
+        times, offsets = self._spikes(pieces, order, starts)
+        return Recording(
+            trials=pd.concat([first, trials], axis=1),
+            units=units,
+            spike_times=times,
+            spike_offsets=offsets,
+            observed=dict.fromkeys(units.index, np.column_stack([starts, starts + lengths])) or None,
+            pools=pools.iloc[self._pools],
+            rates=self._rates(pieces, len(trials)) if self._probes.ticks_per_bin else None,
+            policy=policy,
+            metadata=metadata,
+        )
+
+    def _unit_table(self, pools: pd.DataFrame) -> pd.DataFrame:
+        units = pools.iloc[np.repeat(np.arange(len(pools)), self._probes.neurons)].reset_index()
+        numbers = (number for count in self._probes.neurons.tolist() for number in range(count))
+        units.index = pd.Index(
+            [f"{pool} #{n}" for pool, n in zip(units.pool.tolist(), numbers, strict=True)], dtype=str
+        )
+        return units[["region", "pool", *POOL_COLUMNS[1:]]]
+
+    def _spikes(
+        self, pieces: list[Piece], order: Indices, starts: Floats
+    ) -> tuple[Floats, NDArray[np.int64]]:
+        offsets = np.append(0, np.cumsum(sum(piece.spikes_per_unit for piece in pieces)))
+        times = self._store.allocate((int(offsets[-1]),), np.float64)
+        if self._units:
+            from neuroplan.protocol.spike_sorting import file_spikes
+
+            kept, cursors = [each for piece in pieces for each in piece.spikes], offsets[:-1].copy()
+            for index, start in zip(order.tolist(), starts.tolist(), strict=True):
+                file_spikes(kept[index](), start, self._rig.engine.dt, cursors, np.asarray(times))
+        return times, offsets
+
+    def _rates(self, pieces: list[Piece], trials: int) -> xr.DataArray:
+        most = max(int(self._bins(piece.ticks).max()) for piece in pieces)
+        rates = self._store.allocate((trials, most, len(self._pools)), np.float32)
+        for piece in pieces:
+            bins, flat = self._bins(piece.ticks), piece.rates()
+            for trial, count, end in zip(
+                piece.trials.tolist(), bins.tolist(), bins.cumsum().tolist(), strict=True
+            ):
+                rates[trial, :count], rates[trial, count:] = flat[end - count : end], np.nan
+        centres = (
+            (np.arange(most) + 0.5) * self._probes.ticks_per_bin - self._rig.onset_tick
+        ) * self._rig.engine.tick
+        coords = [
+            ("trial", np.arange(trials)),
+            ("time", centres.round(9)),
+            ("pool", self._rig.circuit.pools.index[self._pools]),
+        ]
+        return xr.DataArray(rates, coords, name="rate", attrs={"units": "Hz"})
