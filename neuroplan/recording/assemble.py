@@ -26,15 +26,14 @@ def assemble(
     observed: Observed,
     metadata: Mapping[str, Any],
 ) -> Recording:
-    """See `Recording.from_tables`."""
-    trials = _checked_trials(trials)
+    """As `Recording.from_tables`, but the trials are taken as they are."""
     trains = _trains(spikes)
     units = _checked_units(units, trains)
     times, offsets = pack(trains.get(unit, ()) for unit in units.index)
     if not np.isfinite(times).all():
         unit = units.index[np.searchsorted(offsets, np.isfinite(times).argmin(), side="right") - 1]
         raise NeuroplanError(f"spikes: unit {unit!r} has a spike whose time is missing or infinite")
-    spans = trials[["start_time", "stop_time"]].to_numpy(dtype=np.float64)
+    spans = trials.reindex(columns=["start_time", "stop_time"]).to_numpy(dtype=np.float64)
     if observed is None:
         observed = _likely_observed(periods.merge(spans), times)
     return Recording(
@@ -94,7 +93,8 @@ def _spans(place: str, table: pd.DataFrame) -> Times:
     return np.column_stack([starts, stops])
 
 
-def _checked_trials(trials: pd.DataFrame) -> pd.DataFrame:
+def checked_trials(trials: pd.DataFrame) -> pd.DataFrame:
+    """A copy in which every trial has its limits, and every event is a time in seconds or NaN."""
     _spans("trials", trials)
     events = [name for name in trials if isinstance(name, str) and name.endswith("_time")]
     return trials.copy().assign(**{name: _seconds("trials", trials[name]) for name in events})

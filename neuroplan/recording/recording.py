@@ -91,9 +91,9 @@ class Recording:
                 plainly been cut to the trials.
             metadata: Anything that JSON can hold.
         """
-        from .assemble import assemble
+        from .assemble import assemble, checked_trials
 
-        return assemble(trials, spikes, units, observed, metadata or {})
+        return assemble(checked_trials(trials), spikes, units, observed, metadata or {})
 
     @property
     def events(self) -> list[str]:
@@ -109,6 +109,8 @@ class Recording:
                 if not pd.api.types.is_any_real_numeric_dtype(self.trials[column]):
                     raise NeuroplanError(f"trials: column {column!r} does not hold times in seconds")
                 return self.trials[column].to_numpy(dtype=np.float64, na_value=np.nan)
+        if self.trials.columns.empty:
+            raise NeuroplanError("this recording has no trials table; give one with load(path, trials=...)")
         raise unknown_name("event", event, self.events, "trials")
 
     def spikes(self, unit: str) -> Times:

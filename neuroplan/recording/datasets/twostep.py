@@ -24,7 +24,6 @@ _AREAS = {
     "Putamen": ("DLStr", "striatum"),
     "DLPFC": ("DLPFC", "DLPFC"),
     "ACC": ("ACC", "ACC"),
-    "FP": ("FP", "FP"),
 }
 _EVENTS = {
     "start_time": 9,
@@ -57,11 +56,11 @@ _MARGIN = 5.0
 
 
 def two_step(folder: AnyPath, *, areas: Iterable[str] | str | None = None) -> list[Recording]:
-    """Sessions with cells in the given areas: by default all that the folder has, such as "Caudate" and "DLPFC".
+    """Sessions with cells in the given areas, such as "Caudate" and "DLPFC"; by default all in the folder.
 
-    `state_2_time` is when the second options appear, `transition_time` when the transition is signalled, and
-    `outcome_time` when the reward is. `reward` is 1, 0.5 or 0 for high, medium or none. `forced` and `forced_2`
-    mark steps with only one option. The values and prediction errors are the authors' fits.
+    `transition_time` is when the transition is signalled, `state_2_time` when the second options appear,
+    and `outcome_time` when the reward is signalled. `reward` is 1, 0.5 or 0 for high, medium or none.
+    `forced` and `forced_2` mark steps with one option. Values and prediction errors are the authors' fits.
     """
     data = locate(NAME, folder, _BEHAVIOUR) / "data"
     present = [area for area in _AREAS if any((data / area).glob("spikes/cell_*.npy"))]

@@ -1,0 +1,155 @@
+"""Save a Recording as an NWB file. docs/format.md describes the layout."""
+
+import re
+from collections.abc import Collection
+from datetime import UTC, datetime
+from math import prod
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+from hdmf.common import DynamicTable, VectorData, VectorIndex
+from numpy.typing import NDArray
+from pynwb import NWBHDF5IO, H5DataIO, NWBFile
+from pynwb.epoch import TimeIntervals
+from pynwb.misc import Units
+
+from .._version import __version__
+from ..errors import NeuroplanError
+from . import periods
+from .encoding import ARRAYS, FORMAT_VERSION, OURS, Note, describe_array, encode_column, to_json
+from .files import AnyPath, atomic_path
+from .recording import Recording
+
+_BLOCK_BYTES = 16 << 20
+_LIMITS = ("start_time", "stop_time")
+# Names that NWB or pynapple would reject, or read as something else.
+_TAKEN = re.compile(r"id|index|rate|start|end|unit_name|column_\d+|.*_(index|times)")
+
+# Empty datasets, each with the array that will fill it.
+Pending = list[tuple[Any, NDArray[Any]]]
+
+
+def save(recording: Recording, path: AnyPath, *, overwrite: bool = False) -> None:
+    """Write the file whole or not at all."""
+    pending: Pending = []
+    nwb = _nwb_file(recording, pending)
+    with atomic_path(path, overwrite=overwrite) as partial, NWBHDF5IO(partial, "w") as io:
+        io.write(nwb)
+        for placeholder, array in pending:
+            rows = max(1, _BLOCK_BYTES // max(1, array.itemsize * prod(array.shape[1:])))
+            for start in range(0, len(array), rows):
+                placeholder.dataset[start : start + rows] = array[start : start + rows]
+
+
+def _nwb_file(recording: Recording, pending: Pending) -> Any:
+    nwb = NWBFile(
+        session_description=repr(recording).strip("<>").encode("ascii", "backslashreplace").decode(),
+        identifier=str(uuid4()),
+        session_start_time=datetime.now(UTC),
+        was_generated_by=[[OURS, __version__]],
+    )
+    manifest: Note = {"format_version": FORMAT_VERSION}
+    manifest["trials"] = _add_trials(nwb, recording.trials)
+    manifest["units"], manifest["observed"] = _add_units(nwb, recording, pending)
+    ours = []
+    if recording.pools is not None:
+        columns, manifest["pools"] = _columns("pools", recording.pools, DynamicTable, "pool_name")
+        if len(recording.pools):
+            ours.append(
+                _table(DynamicTable, "pools", "Simulated pools of neurons", columns, len(recording.pools))
+            )
+    for name in ARRAYS:
+        if (array := getattr(recording, name)) is not None:
+            manifest[name] = describe_array(array)
+            if array.size:
+                layout = f"({', '.join(map(str, array.dims))})"
+                values = VectorData(name="data", description=layout, data=_later(array.data, pending))
+                ours.append(_table(DynamicTable, name, "A row per trial", [values], len(array)))
+    if ours:
+        nwb.create_processing_module(OURS, "Pools and arrays, labelled in scratch/neuroplan", ours)
+    to_json(recording.metadata, "metadata")
+    text = to_json(manifest | {"metadata": recording.metadata}, "the recording's labels")
+    nwb.add_scratch(
+        text, name=OURS, description="JSON: format version, metadata, column types and array labels"
+    )
+    return nwb
+
+
+def _add_trials(nwb: Any, trials: pd.DataFrame) -> Note:
+    columns, note = _columns("trials", trials, TimeIntervals, None, _LIMITS)
+    if len(trials):
+        if not all(name in trials and trials[name].dtype.kind in "iuf" for name in _LIMITS):
+            raise NeuroplanError("trials: NWB needs the columns start_time and stop_time, in seconds")
+        nwb.trials = _table(TimeIntervals, "trials", "A row per trial", columns, len(trials))
+    return note
+
+
+def _add_units(nwb: Any, recording: Recording, pending: Pending) -> tuple[Note, Note | None]:
+    units, observed = recording.units, recording.observed
+    columns, note = _columns("units", units, Units, "unit_name")
+    listed = None if observed is None else {"unlisted": np.flatnonzero(~units.index.isin(list(observed)))}
+    if not len(units):
+        return note, listed
+    if recording.binned is None:
+        times = _later(recording.spike_times, pending)
+        columns += _ragged("spike_times", "Spike times in seconds", times, recording.spike_offsets[1:])
+    if observed:
+        spans = [observed.get(unit, periods.ALWAYS) for unit in units.index]
+        # A copy for each unit would grow as units × trials.
+        if len(spans[0]) and all(each is spans[0] for each in spans):
+            limits = np.asarray(spans[0], dtype=np.float64).T
+            both = [
+                VectorData(name=name, description=name, data=times)
+                for name, times in zip(_LIMITS, limits, strict=True)
+            ]
+            nwb.add_time_intervals(
+                _table(TimeIntervals, "observed", "When all units were observed", both, len(spans[0]))
+            )
+        else:
+            rows = _later(
+                np.concatenate([np.reshape(each, (-1, 2)) for each in spans], dtype=np.float64), pending
+            )
+            columns += _ragged(
+                "obs_intervals", "When it was observed", rows, np.cumsum([len(each) for each in spans])
+            )
+    nwb.units = _table(Units, "units", "A row per unit", columns, len(units))
+    return note, listed
+
+
+def _columns(
+    place: str, table: pd.DataFrame, kind: Any, index_as: str | None, standard: Collection[str] = ()
+) -> tuple[list[Any], Note]:
+    """The table's columns, and its index if it is given a name to be stored under."""
+    special = {column["name"] for column in kind.__columns__} | set(dir(kind))
+    named = [] if index_as is None else [(index_as, table.index.to_series(name=table.index.name))]
+    for position, (name, column) in enumerate(table.items()):
+        plain = isinstance(name, str) and re.fullmatch(r"[A-Za-z]\w*", name) and not _TAKEN.fullmatch(name)
+        usable = (name in standard or (plain and name not in special)) and name not in dict(named)
+        named.append((str(name) if usable else f"column_{position}", column))
+    columns, notes = [], []
+    for stored, column in named:
+        values, note = encode_column(column, f"{place}: column {column.name!r}")
+        notes.append(note | {"name": column.name, "stored_as": stored})
+        data = values.astype(np.float64) if stored in standard and values.dtype.kind in "iu" else values
+        columns.append(VectorData(name=stored, description=ascii(column.name).strip("'"), data=data))
+    return columns, {"rows": len(table), "columns": notes, "index": index_as}
+
+
+def _table(kind: Any, name: str, description: str, columns: list[Any], rows: int) -> Any:
+    return kind(name=name, description=description, columns=columns, id=np.arange(rows))
+
+
+def _ragged(name: str, description: str, values: Any, ends: NDArray[np.int64]) -> list[Any]:
+    target = VectorData(name=name, description=description, data=values)
+    return [target, VectorIndex(name=f"{name}_index", data=ends.astype(np.uint64), target=target)]
+
+
+def _later(array: NDArray[Any], pending: Pending) -> Any:
+    """A stand-in for an array that may not fit in memory, since pynwb would copy it whole."""
+    if not array.size:
+        return np.asarray(array)
+    placeholder = H5DataIO(shape=array.shape, dtype=array.dtype)
+    pending.append((placeholder, array))
+    return placeholder
