@@ -8,7 +8,8 @@ from math import ceil
 
 import numpy as np
 
-from neuroplan.circuit.neuron import Neuron
+from neuroplan.circuit.neuron import DEFAULT_DT, Neuron, calibrate
+from neuroplan.circuit.wiring import DEFAULT_NEURONS
 from neuroplan.inference.evaluation import best_value
 from neuroplan.inference.planning import plan
 from neuroplan.tasks.task import Task
@@ -19,8 +20,8 @@ USUAL_PLANNING_TIME = 2.0
 _LAG_PER_STEP = 0.04
 _MOST_ITERATIONS = 4_000
 _TOLERATED_REGRET = 0.05
-_SPIKES_PER_PLANNING_SECOND = 1800.0
-"""The pool's peak output, in hertz, that keeps drift small for each second of planning; set on chains."""
+_TOLERATED_DRIFT = 1.0
+"""The variance that noise may add to the log odds of a choice while the plan forms."""
 
 
 def choose_rule(task: Task, gain: float) -> str:
@@ -49,8 +50,12 @@ def planning_time(task: Task, rule: str, gain: float) -> float:
     return float(needed * POLICY_SYNAPSE / gain + task.horizon * _LAG_PER_STEP)
 
 
-def neurons_needed(seconds: float, neuron: Neuron) -> int:
-    """The least pool size for a plan that takes longer than usual. Shorter plans only get noisier."""
-    if seconds <= USUAL_PLANNING_TIME:
-        return 1
-    return ceil(_SPIKES_PER_PLANNING_SECOND * seconds / neuron.peak_rate)
+def neurons_needed(seconds: float, horizon: int, gain: float, neuron: Neuron) -> int:
+    """The pool size at which a plan that takes this long survives the noise of the pools that it integrates.
+
+    Each pool on the way adds Fano / (spikes per second) to the relative variance of the evidence, and the
+    policy multiplies that by (gain / τ)². About 4 + 1.2 × horizon pools count, at half the peak rate.
+    """
+    fano = calibrate(neuron, DEFAULT_NEURONS, DEFAULT_DT).fano
+    drift_per_second = (gain / POLICY_SYNAPSE) ** 2 * (4 + 1.2 * horizon) * fano / (neuron.peak_rate / 2)
+    return ceil(drift_per_second * seconds / _TOLERATED_DRIFT)

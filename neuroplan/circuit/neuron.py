@@ -15,6 +15,7 @@ from neuroplan.circuit.arithmetic import MOST_DRIVE
 from neuroplan.errors import require_number
 from neuroplan.tasks.parsing import Floats
 
+DEFAULT_DT = 0.0005
 LEAST_DRIVE = 1e-5
 ROOT_CENTRE = 0.6
 """The current is a polynomial in drive^¼ − ROOT_CENTRE. Centring keeps it accurate in single precision."""
@@ -60,7 +61,7 @@ class Calibration(NamedTuple):
     def initial_voltages(self, drive: Floats) -> Floats:
         """(pool, neuron): spread between reset and where each would settle, so that no volley starts a trial."""
         settled = np.minimum(self.current(drive)[:, None] * self.gains + self.biases, 1)
-        return np.minimum(settled, settled * ndtr(_spread_evenly(len(self.gains), np.sqrt(3))))
+        return np.asarray(np.minimum(settled, settled * ndtr(_spread_evenly(len(self.gains), np.sqrt(3)))))
 
 
 @lru_cache(maxsize=32)
@@ -76,7 +77,8 @@ def calibrate(neuron: Neuron, neurons: int, dt: float) -> Calibration:
     knots = Chebyshev.basis(40, span).roots()
     log_rates = [-np.log(_interval_moments(neuron, 1 + spread * np.sinh(knot), dt)[0]) for knot in knots]
     fine = np.linspace(span[0], span[1], 4000)
-    currents, fine_log_rates = 1 + spread * np.sinh(fine), Chebyshev.fit(knots, log_rates, 28)(fine)
+    currents = 1 + spread * np.sinh(fine)
+    fine_log_rates = Chebyshev.fit(knots, log_rates, 28)(fine).astype(np.float64)
 
     pivot = float(np.interp(np.log(neuron.peak_rate / 2), fine_log_rates, currents))
     gains = np.exp(neuron.gain_sd * _spread_evenly(neurons, np.sqrt(2)))
@@ -92,7 +94,9 @@ def calibrate(neuron: Neuron, neurons: int, dt: float) -> Calibration:
     weights = (np.gradient(drives, shared) / np.sqrt(drives))[used]
     curve = Polynomial.fit(drives[used] ** 0.25 - ROOT_CENTRE, shared[used], _DEGREE, w=weights).convert()
     mean, square = _interval_moments(neuron, pivot, dt)
-    return Calibration(gains, biases, curve.coef[::-1], float(shared[0] - spread), square / mean**2 - 1)
+    return Calibration(
+        gains, biases, curve.coef[::-1].astype(np.float64), float(shared[0] - spread), square / mean**2 - 1
+    )
 
 
 def _spread_evenly(count: int, irrational: float) -> Floats:

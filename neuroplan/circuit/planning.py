@@ -64,12 +64,13 @@ def planning_circuit(
     _refuse_if_too_large(task)
     rule = depth.choose_rule(task, gain) if rule is None else RULES[require_name("rule", rule, RULES)]
     neuron, seconds = neuron or Neuron(), depth.planning_time(task, rule, gain)
+    needed = depth.neurons_needed(seconds, task.horizon, gain, neuron)
     modulation = Dopamine() if dopamine is True else dopamine or None
 
     compiler = _Compiler(task, rule, gain, modulation, neuron, arithmetic == "sum-of-logs")
     compiler.add_all(adaptation)
     return compiler.wiring.compile(
-        neurons=max(DEFAULT_NEURONS, depth.neurons_needed(seconds, neuron)) if neurons is None else neurons,
+        neurons=max(DEFAULT_NEURONS, needed) if neurons is None else neurons,
         neuron=neuron,
         arithmetic=arithmetic,
         subunits=subunits,
@@ -81,6 +82,7 @@ def planning_circuit(
             "latency": latency,
             "adaptation": adaptation,
             "planning_time": seconds,
+            "neurons_needed": needed,
         },
     )
 
@@ -94,6 +96,10 @@ def _refuse_if_too_large(task: Task) -> None:
     ):
         name = f"shorten the horizon or use plan: the number of reachable {what} over all steps"
         require_count(name, count, most=most)
+
+
+def _true_at(mask: np.typing.ArrayLike) -> list[int]:
+    return list(np.flatnonzero(mask).tolist())
 
 
 class _Compiler:
@@ -125,13 +131,13 @@ class _Compiler:
         return Pool(label, step, state_name, None if action is None else self.task.actions[action])
 
     def _arrivals(self, step: int) -> list[int]:
-        return np.flatnonzero(self.task.reachable[step + 1]).tolist()
+        return _true_at(self.task.reachable[step + 1])
 
     def _choice_points(self, step: int) -> list[int]:
-        return np.flatnonzero(self.task.reachable[step] & ~self.task.terminal).tolist()
+        return _true_at(self.task.reachable[step] & ~self.task.terminal)
 
     def _actions(self, state: int) -> list[int]:
-        return np.flatnonzero(self.task.offered[state]).tolist()
+        return _true_at(self.task.offered[state])
 
     def _choices(self, steps: Sequence[int]) -> Iterator[tuple[int, int, int]]:
         return ((t, s, a) for t in steps for s in self._choice_points(t) for a in self._actions(s))
@@ -175,7 +181,7 @@ class _Compiler:
         return [*branches, Branch(gate + seen), Branch(float(np.log(factor)) * gate, linear=True)]
 
     def _add_offers(self, adaptation: float) -> None:
-        states = np.flatnonzero(self.task.reachable[1:].any(axis=0)).tolist()
+        states = _true_at(self.task.reachable[1:].any(axis=0))
         for state in states:
             offer, rho = self._pool("offer value", None, state), self.slots.rho[state]
             if adaptation:
@@ -354,7 +360,7 @@ class _Compiler:
             task.fitted_utility().status_quo,
         )
         for state, name in enumerate(task.states):
-            steps = np.flatnonzero(task.reachable[1:, state]).tolist()
+            steps = _true_at(task.reachable[1:, state])
             if steps and (task.rewards[state] > status_quo or name in offered):
                 visits = total(self._occupancy(step + 1, state) for step in steps)
                 most = 1 if task.terminal[state] else len(steps)

@@ -190,8 +190,8 @@ class Wiring:
         circuit = Circuit(
             pools=pools.astype({"step": "Int64", "state": "string", "action": "string"}),
             branches=Branches(*map(np.array, zip(*self._branches, strict=True))),
-            synapses=Terms(*(array[~is_input] for array in terms)),
-            inputs=Terms(*(array[is_input] for array in terms)),
+            synapses=Terms._make(array[~is_input] for array in terms),
+            inputs=Terms._make(array[is_input] for array in terms),
             slots=dict(self._slots),
             slot_defaults=np.array(self._slot_defaults),
             neurons=neurons,

@@ -17,7 +17,6 @@ from neuroplan.tasks.parsing import Floats
 Ticks = NDArray[np.int64]
 Seeds = NDArray[np.uint32]
 SEED_WORDS = 32
-DEFAULT_DT = 0.0005
 _DT_DIVIDES = 0.005
 _COARSEST_DT = 0.001
 
@@ -65,7 +64,7 @@ class State:
     """A batch of trials under way. Nothing is recorded before tick 0."""
 
     clock: Ticks
-    traces: NDArray[np.floating[Any]]
+    traces: NDArray[Any]
     """(trial, pool): rates as the pools' synapses pass them on, as 1 for probability 1."""
     binned: NDArray[np.float32]
     """(trial, bin, pool): the sum over each bin's ticks of the rates, on the same scale."""
@@ -97,7 +96,7 @@ class Engine(ABC):
             )
         return 2 * dt
 
-    def new_state(self, traces: NDArray[np.floating[Any]], first_tick: int, last_tick: int) -> State:
+    def new_state(self, traces: NDArray[Any], first_tick: int, last_tick: int) -> State:
         trials, pools = traces.shape
         bins = -(-last_tick // self.probes.ticks_per_bin) if self.probes.ticks_per_bin else 0
         binned = np.zeros((trials, bins, pools), dtype=np.float32)

@@ -37,7 +37,7 @@ def _aligned(rows: int, row: NDArray[Any]) -> NDArray[Any]:
 def _interleaved(owners: Indices) -> Indices:
     """An order in which neighbours add to different sums, so that none waits for the one before."""
     rank = np.arange(len(owners)) - np.searchsorted(owners, owners)
-    return np.lexsort((owners, rank, owners // 256))
+    return np.asarray(np.lexsort((owners, rank, owners // 256)))
 
 
 class Rate(Engine):

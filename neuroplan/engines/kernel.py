@@ -7,11 +7,11 @@ any size. Per-neuron arrays are laid out as (group of eight pools, neuron, lane)
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from neuroplan.circuit.arithmetic import MOST_DRIVE
 from neuroplan.circuit.neuron import LEAST_DRIVE, ROOT_CENTRE
+from neuroplan.compiling import entry_point, helper
 from neuroplan.engines.base import Readout, Ticks
 from neuroplan.engines.lane_math import (
     NOISE_CUBIC,
@@ -21,7 +21,6 @@ from neuroplan.engines.lane_math import (
     clip,
     draw_pair,
     exp,
-    helper,
     log,
 )
 from neuroplan.engines.lanes import WIDTH, load, ones_where, sqrt, store, to_float, where
@@ -161,7 +160,7 @@ def _has_crossed(readout: Readout, trial: int, traces: Singles, tick: int) -> bo
     return bool(lead >= bound * total and lead >= bound * readout.least_total)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+@entry_point("engines/lanes.py", "engines/lane_math.py", "circuit/neuron.py", "circuit/arithmetic.py")
 def advance(dendrites: Dendrites, somas: Somas, trials: Trials, readout: Readout, work: Scratch) -> bool:
     """Run every trial to the end of its epoch. Returns False if it stopped early with `work.spikes` full."""
     neurons, probed, spikes, spike_count = len(somas.gains), somas.probed, work.spikes, 0

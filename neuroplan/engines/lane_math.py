@@ -1,37 +1,20 @@
 """Logarithms, exponentials and noise on eight lanes, to single precision."""
 
-from collections.abc import Callable
 from math import log as _ln
-from typing import Any, TypeVar, cast
+from typing import Any
 
-from numba import njit
-
+from neuroplan.compiling import helper
 from neuroplan.engines.lanes import bits_of, from_bits, to_float, to_int, where
 
 Vector = Any
 """A `Lanes` value. It exists only inside compiled code."""
 Generator = tuple[Vector, Vector, Vector, Vector]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-NOISE_LINEAR, NOISE_CUBIC = 0.008068897782983682, 5.575492254650413e-08
-"""Bend the centred sum of two random bytes so that its first five moments are those of a standard normal."""
+NOISE_LINEAR, NOISE_CUBIC = 0.008440985, 4.218035e-08
+"""Bend the centred sum of two random bytes until it has a standard normal's variance, and overshoots a
+threshold by as much on average (0.5826). Firing rates depend on a step's noise through those two."""
 _LN2 = _ln(2)
 _BITS_OF_ROOT_HALF = 0x3F3504F3
-
-
-def helper(function: _Function) -> _Function:
-    """Compile a function that only other compiled code calls, and let LLVM inline it there."""
-    return cast(
-        _Function,
-        njit(
-            function,
-            forceinline=True,
-            no_cpython_wrapper=True,
-            no_cfunc_wrapper=True,
-            error_model="numpy",
-            _nrt=False,
-        ),
-    )
 
 
 @helper

@@ -109,7 +109,7 @@ class Messages(Engine):
             return drive
         # A sum of noisy messages can exceed 1. Only the fraction is sampled, which keeps the mean right.
         whole = np.floor(drive)
-        return whole + rng.binomial(self.circuit.neurons, drive - whole) / self.circuit.neurons
+        return np.asarray(whole + rng.binomial(self.circuit.neurons, drive - whole) / self.circuit.neurons)
 
 
 def _crossed(readout: Readout, traces: NDArray[np.floating], clock: Ticks) -> NDArray[np.bool_]:

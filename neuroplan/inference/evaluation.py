@@ -15,14 +15,15 @@ MOST_POLICIES = 100_000
 
 
 def _values(task: Task, policy: Floats) -> tuple[Floats, Floats]:
-    from neuroplan.inference.sweeps import Moves, backward
+    """Q and V of a policy: planning with no iterations."""
+    from neuroplan.inference.sweeps import Messages, iterate
 
-    utility = task.fitted_utility()
-    q, v = np.empty(policy.shape), np.empty((task.horizon + 1, len(task.states)))
-    backward(
-        Moves.of(task), np.array(policy, order="C"), np.array(utility(task.rewards)), utility.neutral, q, v
+    utility, messages = task.fitted_utility(), Messages.of(task)
+    rho, unused = np.array([utility(task.rewards)]), (np.empty((1, policy.size)), np.empty(1))
+    iterate(
+        messages, np.array(policy, order="C"), rho, utility.neutral, False, np.zeros(1, np.int64), *unused
     )
-    return q, v
+    return messages.q, messages.v
 
 
 def evaluate(task: Task, policy: ArrayLike) -> float:
@@ -51,17 +52,14 @@ def best_value(task: Task) -> float:
 
 def marginals(task: Task, policy: Floats) -> tuple[Floats, Floats, Floats]:
     """The projected states, and the posteriors of states and of actions given reward, on each step."""
-    from neuroplan.inference.sweeps import Moves, forward
-
-    moves, rho = Moves.of(task), task.fitted_utility()(task.rewards)
-    policy = np.array(policy, order="C")
+    rho = task.fitted_utility()(task.rewards)
     q, v = _values(task, policy)
     # `earned` is the ρ collected so far, summed over the paths that lead to each state.
     alpha, earned = np.zeros(v.shape), np.zeros(v.shape)
     alpha[0] = task.start
     for step in range(task.horizon):
-        forward(moves, policy[step], alpha[step], alpha[step + 1])
-        forward(moves, policy[step], earned[step], earned[step + 1])
+        for mass in (alpha, earned):
+            mass[step + 1] = (mass[step, :, None] * policy[step]).ravel() @ task.transitions
         earned[step + 1] += alpha[step + 1] * rho
     total = task.start @ v[0] or np.nan
     actions = (policy * (earned[:-1, :, None] + alpha[:-1, :, None] * q)).sum(axis=1)

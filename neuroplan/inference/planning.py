@@ -98,7 +98,7 @@ def plan(
         utility_noise: the variance of random utility, drawn for each state and iteration (the paper's
             is 0.3). `trials` repeats the run with new draws.
     """
-    from neuroplan.inference.sweeps import Moves, iterate
+    from neuroplan.inference.sweeps import Messages, iterate
 
     if not isinstance(task, Task):
         raise NeuroplanError(f"plan takes a Task, not {type(task).__name__}")
@@ -110,15 +110,16 @@ def plan(
     kept = _kept_iterations(iterations, every, 8 * repeats * task.horizon * task.prior.size)
     utility = task.fitted_utility(noisy=noisy)
     rho: Floats = np.array([utility(task.rewards)])
-    moves, rng = Moves.of(task), np.random.default_rng(seed)
+    messages, rng = Messages.of(task), np.random.default_rng(seed)
 
     history, values = np.empty((repeats, len(kept), *shape)), np.empty((repeats, len(kept)))
+    gaps = np.diff(kept, prepend=0)
     for trial in range(repeats):
         felt = rho
         if noisy:
             felt = with_random_utility(rho, utility_noise, rng.standard_normal((iterations + 1, rho.size)))
         prior, flat = np.broadcast_to(task.prior, shape).copy(), history[trial].reshape(len(kept), -1)
-        iterate(moves, prior, felt, utility.neutral, rule == "local", kept, flat, values[trial])
+        iterate(messages, prior, felt, utility.neutral, rule == "local", gaps, flat, values[trial])
 
     coords = {"trial": np.arange(repeats), "iteration": kept}
     policy = xr.DataArray(history, [*coords.items(), *policy_coords(task).items()], name="policy")

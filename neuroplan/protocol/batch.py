@@ -41,7 +41,7 @@ def resting_rates(circuit: Circuit, slot_values: Floats) -> Floats:
     seeds = np.zeros((1, SEED_WORDS), dtype=np.uint32)
     state = engine.start(seeds, np.zeros((1, len(circuit.pools))), 0, _SWEEPS_TO_REST)
     engine.advance(state, epoch_for(circuit, values, np.array([_SWEEPS_TO_REST])))
-    return np.minimum(state.traces[0], 1.0)
+    return np.asarray(np.minimum(state.traces[0], 1.0))
 
 
 class _Manipulation(NamedTuple):
@@ -118,7 +118,7 @@ class Batch:
 
     @property
     def now(self) -> Floats:
-        return self.state.clock * self.rig.engine.tick
+        return self.state.clock.astype(np.float64) * self.rig.engine.tick
 
     def set(self, slot: str, values: ArrayLike, rows: Any = slice(None), index: Any = ...) -> None:
         """Set `slot[index]` on some rows. `values` is broadcast to (row, *shape of slot[index])."""
@@ -131,7 +131,7 @@ class Batch:
         rows = np.arange(len(self)).reshape(-1, *[1] * (pools.ndim - 1))
         return np.where(pools >= 0, self.state.traces[rows, pools], 0).astype(np.float64)
 
-    def run(self, seconds: ArrayLike, readout: Readout | None = None) -> NDArray[np.bool_]:
+    def run(self, seconds: NDArray[Any] | float, readout: Readout | None = None) -> NDArray[np.bool_]:
         """Run each trial for so long, or until its readout crosses the bound. Returns which crossed."""
         return self.run_until(self.now + seconds, readout)
 

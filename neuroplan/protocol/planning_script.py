@@ -46,6 +46,9 @@ class PlanningScript(Script):
         self.falls_over = (bound.seconds or usual) if isinstance(bound, FallingBound) else np.inf
         self.threshold = bound.start if isinstance(bound, FallingBound) else bound
         self.duration = self._time_allowed(usual)
+        # A deep plan reaches its first step last. Until it is nearly there, only noise could cross the bound.
+        waits = bound == FallingBound() and request.deadline is None
+        self.earliest = min(max(circuit.parameters["planning_time"] - 1, 0) * waits, self.duration)
         lead_in = max(self.timing.go or 0, self.timing.second_offer * (self.first_offers is not None))
         self.onset = self.timing.baseline
         self.longest, self.typical = (
@@ -107,10 +110,9 @@ class Trial:
         self.rho = np.full(self.rewards.shape, self.world.utility.neutral)
         self.received = np.zeros(len(batch))
         self.live = np.ones(len(batch), dtype=np.bool_)
-        self.generators = [
-            np.random.default_rng(seeds)
-            for seeds in batch.seeds[:: 1 if script.request.utility_noise else len(batch)]
-        ]
+        self.generators = (
+            list(map(np.random.default_rng, batch.seeds)) if script.request.utility_noise else []
+        )
         by_step = (len(batch), self.task.horizon)
         self.log: Arrays = {
             "start": script.starts[batch.trials],
@@ -202,6 +204,8 @@ class Trial:
     def decide(self, step: int, states: Indices, shown: Floats) -> Indices:
         """Run until the response pools cross the bound. Rows that reach no decision stop being live."""
         script, batch = self.script, self.batch
+        if step == 0:
+            batch.run_until(np.minimum(self.log["onset_time"] + script.earliest, shown + script.duration))
         offered = self.task.offered[states]
         pools = np.where(offered, script.responses, -1)
         # Just under 1 / actions, so that rounding cannot keep an exact tie from ending.
@@ -272,4 +276,4 @@ class Trial:
         batch.set("here", here, rows)
         batch.set("seen", here[:, numbers], rows, numbers)
         batch.set("unseen", 0, rows, step)
-        return arrived
+        return np.asarray(arrived)

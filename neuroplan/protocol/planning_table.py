@@ -77,7 +77,7 @@ def _outcome_columns(task: Task, log: Arrays) -> dict[str, Any]:
 def _policy(task: Task, rates: Floats, choices: tuple[Indices, ...]) -> xr.DataArray:
     """Normalised rates. Where there is no pool, or every pool is silent, nothing has moved the prior."""
     policy = np.zeros((len(rates), task.horizon, *task.prior.shape))
-    policy[(slice(None), *choices)] = np.maximum(rates, 0)
+    policy[:, choices[0], choices[1], choices[2]] = np.maximum(rates, 0)
     sums = policy.sum(axis=-1, keepdims=True)
     active = sums > 1e-6
     np.divide(policy, sums, out=policy, where=active)

@@ -13,8 +13,9 @@ from neuroplan._version import __version__
 from neuroplan.circuit import depth
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.interventions import Intervention
+from neuroplan.circuit.neuron import DEFAULT_DT
 from neuroplan.engines import engine_named
-from neuroplan.engines.base import DEFAULT_DT, Engine
+from neuroplan.engines.base import Engine
 from neuroplan.errors import NeuroplanError, require_count, require_number
 from neuroplan.protocol import runner
 from neuroplan.protocol.planning_script import PlanningScript
@@ -181,8 +182,9 @@ def _check_planning(circuit: Circuit, task: Task, trials: int, check_depth: bool
             f"the policies of {trials:,} trials would take {size / 1e9:,.0f} GB, over the limit of "
             f"{MOST_POLICY_BYTES / 1e9:.0f} GB; run fewer trials at a time"
         )
-    seconds = circuit.parameters["planning_time"]
-    if check_depth and circuit.neurons < (needed := depth.neurons_needed(seconds, circuit.neuron)):
+    seconds, needed = circuit.parameters["planning_time"], circuit.parameters["neurons_needed"]
+    # On a shallow task, small pools only make choices noisier.
+    if check_depth and seconds > depth.USUAL_PLANNING_TIME and circuit.neurons < needed:
         other = ', or rule="local"' if circuit.parameters["rule"] == "posterior" else ""
         raise NeuroplanError(
             f"{task.name!r} takes about {seconds:.0f} s to plan, and in that time the noise of {circuit.neurons} "
@@ -201,4 +203,4 @@ def _checked_interventions(
             raise NeuroplanError(
                 f"{each.kind}: there is no trial {max(each.trials)}; they run from 0 to {trials - 1}"
             )
-    return interventions  # type: ignore[return-value]
+    return interventions

@@ -1,13 +1,13 @@
 """Gather each unit's spikes from the trials, in one pass and with no sort."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from neuroplan.compiling import entry_point
 from neuroplan.tasks.parsing import Floats
 
 
-@njit(cache=True, nogil=True, no_cfunc_wrapper=True)
+@entry_point()
 def file_spikes(
     spikes: NDArray[np.int32], start: float, dt: float, cursors: NDArray[np.int64], times: Floats
 ) -> None:

@@ -101,7 +101,7 @@ class World:
         return entries, np.take_along_axis(chances, entries, axis=1) * exists
 
     def outcome_draws(self, trials: Indices, step: int) -> Floats:
-        return self._draws[trials, 2 * step]
+        return self._draws[:, 2 * step].take(trials)
 
     def break_ties(self, trials: Indices, step: int, tied: NDArray[np.bool_]) -> Indices:
         return draw(tied.astype(np.float64), self._draws[trials, 2 * step + 1])
@@ -111,5 +111,5 @@ def draw(weights: Floats, uniform: Floats) -> Indices:
     """An index from each row of weights, or from the only row, for each uniform number."""
     running = weights.cumsum(axis=1)
     if len(weights) == 1:
-        return np.searchsorted(running[0], uniform * running[0, -1], side="right")
+        return np.asarray(np.searchsorted(running[0], uniform * running[0, -1], side="right"))
     return np.asarray((running <= uniform[:, None] * running[:, -1:]).sum(axis=1))

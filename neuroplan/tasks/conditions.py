@@ -78,7 +78,8 @@ def complete(task: Task, given: pd.DataFrame | None, trials: int, rng: np.random
             if column not in known and not str(column).startswith(NOTE_PREFIX):
                 error = unknown_name("column", column, known, "conditions")
                 raise NeuroplanError(f"{error}. A column that only labels trials starts with {NOTE_PREFIX!r}")
-        table = table.assign(**{name: values for name, values in repeated(given, trials).items()})  # type: ignore[misc]
+        table = table.copy()
+        table[given.columns] = repeated(given, trials)
     for column, names in named_columns(task).items():
         if column in table:
             positions_in(table, column, names)

@@ -144,7 +144,7 @@ def start_distribution(start: object, states: Sequence[str]) -> Floats:
         start = states[int(start)]
     chances = per_state("start", {start: 1.0} if isinstance(start, str) else start, states)
     if chances.min() < 0:
-        raise NeuroplanError(f"start: the probability of {states[chances.argmin()]!r} is negative")
+        raise NeuroplanError(f"start: the probability of {states[int(chances.argmin())]!r} is negative")
     if abs(chances.sum() - 1) > SUM_TOLERANCE:
         raise NeuroplanError(f"start: the probabilities sum to {chances.sum():.6g}, not 1")
     return chances / float(chances.sum())

@@ -189,7 +189,7 @@ class Task:
                 raise NeuroplanError(f"variants: {column!r} has no levels")
             matrices[column] = {level: self._with_moves(moves) for level, moves in levels.items()}
             for moves in levels.values():
-                for state, action in ((state, action) for state in moves for action in moves[state]):
+                for state, action in ((each, action) for each in moves for action in moves[each]):
                     place = f"variants: {column!r} changes {action!r} in {state!r}"
                     if not self.offered[self.states.index(state), self.actions.index(action)]:
                         raise NeuroplanError(f"{place}, which that state does not offer")
