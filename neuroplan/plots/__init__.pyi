@@ -3,6 +3,8 @@ from .activity import raster as raster
 from .activity import tuning_curve as tuning_curve
 from .behaviour import choice_curve as choice_curve
 from .behaviour import response_times as response_times
+from .report import save_report as save_report
+from .side_by_side import comparison as comparison
 from .style import REGION_COLOURS as REGION_COLOURS
 from .style import new_figure as new_figure
 from .style import region_colour as region_colour

@@ -94,7 +94,7 @@ def compare(
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
     for name, modelled in matching_regions(runs, sessions, region).items():
         typed = [Typed.of(key, each, design) for key, each in of_region(sessions, name).items()]
-        model = of_region(runs, modelled, design)
+        model = of_region(runs, modelled)
         contests = _contests(model, modelled, typed, wanted, design)
         if not contests:
             continue
@@ -141,7 +141,7 @@ def _contests(
         if isinstance(rival, Recording) or (
             isinstance(rival, Sequence) and rival and isinstance(rival[0], Recording)
         ):
-            runs = of_region(named_sessions(rival, f"rival {name!r}"), region, design)  # type: ignore[arg-type]
+            runs = of_region(named_sessions(rival, f"rival {name!r}"), region)
             simulations[name] = activities(runs, scored, design, f"rival {name!r}")
         else:
             formulas[name] = rival

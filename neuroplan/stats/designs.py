@@ -1,5 +1,6 @@
 """What a comparison looks at: the event, the windows, the trial types and the task variables."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -130,7 +131,8 @@ def _usual_design(trials: pd.DataFrame) -> Design | None:
             phases={"detection": (0.0, 0.2), "value": (0.2, 0.6)},
             rivals={"temporal difference": prediction_errors},
         )
-    if {"choice", "reward"} <= columns and trials["choice"].nunique() == 2:
+    learning = {"choice", "reward"} <= columns and ("choice_2" not in columns or "transition" in columns)
+    if learning and trials["choice"].nunique() == 2:
         return Design(
             name="learning",
             types=_learning_types,
@@ -139,7 +141,7 @@ def _usual_design(trials: pd.DataFrame) -> Design | None:
             rivals={"previous reward": previous_reward},
         )
     if {"choice", "choice_2"} <= columns:
-        steps = [name for name in trials if str(name).removeprefix("choice").lstrip("_") in ("", *"23456789")]
+        steps = [name for name in map(str, trials) if re.fullmatch(r"choice(_\d+)?", name)]
         return Design(
             name="sequence", types=partial(_columns, steps), variables=step_variables, scheme="sequence-step"
         )

@@ -5,7 +5,6 @@ and removing the correlations it implies ("whitening") each cost one transform.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.fft import dct, idct
 
 from .psychometrics import Floats
@@ -16,10 +15,10 @@ DRIFT_LEVELS = np.array([0, 1e-4, 1e-3, 4e-3, 0.016, 0.06, 0.25, 1, 8])
 
 def _spectrum(trials: int, level: float) -> Floats:
     """The variance at each frequency above zero, relative to the noise."""
-    return 1 + level / (2 - 2 * np.cos(np.pi * np.arange(1, trials) / trials))
+    return np.asarray(1 + level / (2 - 2 * np.cos(np.pi * np.arange(1, trials) / trials)))
 
 
-def drift_levels(rates: Floats) -> NDArray[np.float64]:
+def drift_levels(rates: Floats) -> Floats:
     """The most likely of `DRIFT_LEVELS` for each column of (trial, unit) rates."""
     power = dct(rates, axis=0, norm="ortho")[1:] ** 2
     spectra = np.array([_spectrum(len(rates), level) for level in DRIFT_LEVELS])

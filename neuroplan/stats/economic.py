@@ -27,7 +27,7 @@ def best_variables(
     """Each unit's `variable` (missing if none), `sign`, summed R² (`strength`) and smallest ANOVA `p`."""
     # The variables follow from the offer and the choice, and tell them all apart.
     by_type = variables.groupby(list(variables))
-    types = by_type.ngroup().fillna(-1).to_numpy(np.intp)
+    types = by_type.ngroup().fillna(-1).to_numpy().astype(np.intp)
     type_values = by_type.size().index.to_frame().to_numpy(float)
     summed = np.zeros((2, variables.shape[1], len(recording.units)))
     p = np.full(len(recording.units), np.nan)

@@ -1,7 +1,6 @@
 """Which simulated pools and units stand opposite which recorded cells."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,11 +9,9 @@ from neuroplan.errors import NeuroplanError, require_name
 from neuroplan.recording import Recording
 from neuroplan.recording.assemble import UNKNOWN_REGION
 
-from .designs import Design
 from .predictors import Typed
 
 _MOST_UNITS = 1500
-_DOPAMINE_POOLS = "precision|dopamine"
 
 
 def matching_regions(
@@ -45,17 +42,13 @@ def matching_regions(
     return pairs or {UNKNOWN_REGION: None}
 
 
-def of_region(
-    recordings: Mapping[str, Recording], region: str | None, design: Design | None = None
-) -> dict[str, Recording]:
-    """The region's part of each recording that has one. Dopamine cells meet only the dopamine pools."""
+def of_region(recordings: Mapping[str, Recording], region: str | None) -> dict[str, Recording]:
+    """The region's part of each recording that has one."""
     if region is None:
         return dict(recordings)
     kept = {name: each.select(region=region) for name, each in recordings.items() if region in _regions(each)}
     if not kept:
         raise NeuroplanError(f"compare: a simulation has no region {region!r}")
-    if design is not None and design.scheme == "dopamine":
-        return {name: _dopaminergic(each) for name, each in kept.items()}
     return kept
 
 
@@ -81,16 +74,3 @@ def sample_like(
 def _regions(recording: Recording) -> list[str]:
     pools = recording.pools if recording.pools is not None else pd.DataFrame({"region": []})
     return list(dict.fromkeys([*pools["region"], *recording.units["region"]]))
-
-
-def _dopaminergic(run: Recording) -> Recording:
-    if run.pools is None or run.rates is None or "label" not in run.pools:
-        return run
-    pools = run.pools[run.pools["label"].str.contains(_DOPAMINE_POOLS, na=False)]
-    if pools.empty:
-        return run
-    if "pool" in run.units:
-        run = run.select(units=run.units["pool"].isin(pools.index).to_numpy())
-    return replace(
-        run, pools=pools, rates=run.rates.sel(pool=list(pools.index)) if run.rates is not None else None
-    )

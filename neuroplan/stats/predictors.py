@@ -67,7 +67,7 @@ class Activity:
 def latencies(design: Design) -> Floats:
     """The delays that a simulation's activity may be given."""
     fine, stride = _fine_bin(design)
-    return np.arange(0, _LONGEST_LATENCY + 1e-9, fine * stride)
+    return np.arange(0, _LONGEST_LATENCY + 1e-9, fine * stride, dtype=np.float64)
 
 
 def activities(
@@ -82,7 +82,7 @@ def activities(
         if replay is not None and len(replay.trials) == len(session.codes):
             found[session.name] = _activity(Typed(name or "", replay, session.names, session.codes), design)
         elif len(simulated) == 1:
-            free_run = free_run or _activity(Typed.of(place, *simulated.values(), design), design)
+            free_run = free_run or _activity(Typed.of(place, next(iter(simulated.values())), design), design)
             found[session.name] = free_run
         else:
             raise NeuroplanError(

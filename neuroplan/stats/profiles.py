@@ -53,6 +53,8 @@ def describe(
             )
             picks.append(tuned["label"].reset_index())
     time_courses = _mean_over_units(courses, picks, "time", "slope")
+    peaks = time_courses.groupby("label")["slope"].transform("max")
+    time_courses["peak"] = peaks.where(peaks > 0)
     return {
         "cells": cells.drop(columns="region").reset_index(),
         "classes": counts,

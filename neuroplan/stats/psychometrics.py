@@ -55,7 +55,7 @@ def choice_curve(
 def log_offer_ratio(trials: pd.DataFrame) -> Floats:
     """ln(#B/#A), infinite for a forced choice."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.log(trials["offer_b"].to_numpy(float) / trials["offer_a"].to_numpy(float))
+        return np.asarray(np.log(trials["offer_b"].to_numpy(float) / trials["offer_a"].to_numpy(float)))
 
 
 def juice_choice_curve(trials: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,8 @@ class Comparison:
         classes: The number and share of units in each class, and how many have a negative sign.
         firing: The median rate (Hz) and Fano factor.
         tuning_curves: Each class's z-scored rate, from its least (0) to its most (1) preferred `level`.
-        time_courses: Each class's `slope` over time, in single-trial SDs per SD of its variable.
+        time_courses: Each class's `slope` over time, in single-trial SDs per SD of its variable,
+            and its `peak`.
         latencies: Their half-rise and peak times (s), and the last quarter of the window over the peak.
         examples: The rate in each trial type of each class's clearest unit.
         responses: For a design with several phases, the population's mean rate by trial type and time.
@@ -69,6 +71,21 @@ class Comparison:
         every = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "settings"}
         return {name: table for name, table in every.items() if len(table)}
 
+    def limits(self, region: str) -> list[str]:
+        """What keeps the region's scores from telling the models apart, in words."""
+        summary = self.summary.set_index("region").loc[region].to_dict()
+        limits = []
+        if summary["trials_used"] < 0.9:
+            limits.append(
+                f"{region}: only {summary['trials_used']:.0%} of the recorded trials are of a type that was "
+                "also simulated, and all models are scored on those. A replay of the sessions covers them all."
+            )
+        if not summary["ceiling_low"] > 0:
+            limits.append(
+                f"{region}: the scored trials hold too little reliable signal to tell models apart."
+            )
+        return limits
+
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write each table, and the settings, as a CSV file. Earlier ones go only with `overwrite`."""
         paths = {each.name: Path(folder) / f"{each.name}.csv" for each in fields(self)}
@@ -83,9 +100,11 @@ class Comparison:
             paths[name].unlink(missing_ok=True)
 
     def __repr__(self) -> str:
-        scores = self.scores.to_string(index=False, float_format="{:.2f}".format)
-        return f"Comparison ({self.settings['design']}); 1 is the noise ceiling\n{scores}"
+        scores = self.scores.to_string(index=False, float_format="{:.2f}".format, na_rep="")
+        heading = f"Held-out scores ({self.settings['design']}); 1 is the noise ceiling"
+        return "\n".join([heading, scores, *(text for name in self.regions for text in self.limits(name))])
 
     def _repr_html_(self) -> str:
-        scores = self.scores.to_html(index=False, float_format="{:.2f}".format, border=0)
-        return f"<div><p><b>Comparison</b>: held-out scores; 1 is the noise ceiling</p>{scores}</div>"
+        scores = self.scores.to_html(index=False, float_format="{:.2f}".format, na_rep="", border=0)
+        limits = "".join(f"<p>{escape(text)}</p>" for name in self.regions for text in self.limits(name))
+        return f"<div><p><b>Held-out scores</b>; 1 is the noise ceiling</p>{scores}{limits}</div>"

@@ -77,6 +77,9 @@ def score(
         )
     explained, delays = found.explained(groups)
 
+    def lead(circuit: Floats, rival: Floats) -> dict[str, float]:
+        return {} if rival is circuit else estimate(circuit - rival, "lead", "lead_")
+
     def scores(window: tuple[float, float]) -> pd.DataFrame:
         bins = design.bins_in(window)
         reliable = total(ceiling[bins].sum(axis=0))
@@ -84,7 +87,7 @@ def score(
             name: ratio(total(each[bins].sum(axis=0)), reliable, np.nan) for name, each in explained.items()
         }
         return pd.DataFrame(
-            {"model": name, **estimate(share, "score"), **estimate(shares[CIRCUIT] - share, "lead", "lead_")}
+            {"model": name, **estimate(share, "score"), **lead(shares[CIRCUIT], share)}
             for name, share in shares.items()
         )
 
@@ -190,7 +193,9 @@ class _Findings:
             else:
                 parts["fixed", name].append(explain(projection)[0])
             if name == VARIABLES:
-                parts["fixed", BOXCAR].append(explain(projection.times(self._boxcar[:, None] * 1.0))[0])
+                parts["fixed", BOXCAR].append(
+                    explain(projection.times(self._boxcar[:, None].astype(float)))[0]
+                )
 
     def _add_distances(self, contest: Contest, halves: Halves, shuffle: Codes) -> None:
         places = self._commonest.get_indexer(contest.session.names)

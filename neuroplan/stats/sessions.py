@@ -1,6 +1,7 @@
 """What every analysis starts from: named sessions, trial variables as numbers, and windowed rates."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,7 @@ _MOST_CATEGORIES = 30
 
 def named_sessions(recordings: Recordings, place: str) -> dict[str, Recording]:
     """The recordings by their `session`, numbered where that is missing or repeated."""
-    is_many = isinstance(recordings, Iterable) and not isinstance(recordings, str)
-    sessions = list(recordings) if is_many else [recordings]  # type: ignore[arg-type]
+    sessions: list[Any] = list(recordings) if isinstance(recordings, Iterable) else [recordings]
     for each in sessions:
         if not isinstance(each, Recording):
             raise NeuroplanError(
@@ -32,7 +32,7 @@ def named_sessions(recordings: Recordings, place: str) -> dict[str, Recording]:
     names = pd.Index([str(each.metadata.get("session") or "session") for each in sessions])
     repeated = names.duplicated(keep=False)
     return {
-        f"{name} #{i + 1}" if repeated[i] else name: each
+        f"{name} #{i + 1}" if repeated[i] else str(name): each
         for i, (name, each) in enumerate(zip(names, sessions, strict=True))
     }
 
@@ -49,7 +49,7 @@ def sessions_with_units(recordings: Recordings, place: str) -> dict[str, Recordi
     """The named sessions that hold units, of which there must be one."""
     sessions = {name: each for name, each in named_sessions(recordings, place).items() if len(each.units)}
     if not sessions:
-        raise NeuroplanError(f"{place}: the recording has no units; simulate on a spiking engine to get some")
+        raise NeuroplanError(f"{place}: the recording has no units, only behaviour or pool rates")
     return sessions
 
 
@@ -63,7 +63,7 @@ def usual_window(recording: Recording, event: str, usual: Window = (0.1, 0.6)) -
 
 def window_rates(recording: Recording, event: str, window: Window) -> Floats:
     """(trial, unit) rates in Hz; NaN where the unit was not observed."""
-    return np.asarray(recording.counts(event, window), float) / (window[1] - window[0])
+    return np.asarray(recording.counts(event, window).to_numpy() / (window[1] - window[0]), float)
 
 
 def numeric_variables(trials: pd.DataFrame, columns: Sequence[str], place: str) -> pd.DataFrame:
@@ -83,7 +83,7 @@ def numeric_variables(trials: pd.DataFrame, columns: Sequence[str], place: str) 
         if named.shape[1] <= 2:
             numbers[column] = named.iloc[:, -1] if named.shape[1] else pd.Series(np.nan, trials.index)
         else:
-            numbers.update(named.iloc[:, 1:].items())
+            numbers |= {name: named[name] for name in named.columns[1:]}
     return pd.DataFrame(numbers, index=trials.index)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from neuroplan.errors import NeuroplanError, require_number
 
@@ -99,8 +100,8 @@ def learned_values(trials: pd.DataFrame, place: str = "learned values") -> pd.Da
     return pd.DataFrame(values[:, best], trials.index, actions)
 
 
-def _most_likely_rate(values: Floats, action: Floats) -> int:
-    advantage = values - values[np.arange(len(action)), :, action.astype(int)][..., None]
+def _most_likely_rate(values: Floats, action: NDArray[np.intp]) -> int:
+    advantage = values - values[np.arange(len(action)), :, action][..., None]
     surprise = [np.logaddexp.reduce(sharpness * advantage, 2).sum(0) for sharpness in _INVERSE_TEMPERATURES]
     return int(np.min(surprise, axis=0).argmin())
 

@@ -1,0 +1,142 @@
+"""`neuroplan compare`: hold a simulation against recorded cells, and write tables, figures and a report."""
+
+from __future__ import annotations
+
+import re
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from neuroplan.errors import NeuroplanError, require_name, unknown_name
+
+if TYPE_CHECKING:
+    from neuroplan.recording import Recording
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """The arguments of `neuroplan compare`."""
+    add = parser.add_argument
+    add("simulated", type=Path, help="a run's folder, an NWB file, or a folder of replays")
+    add("recorded", nargs="+", help="a public set's name, NWB files, or a table of trials with --spikes")
+    add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    add("--overwrite", action="store_true", help="replace an earlier comparison in that folder")
+    add("--data", type=Path, metavar="DIR", help="the folder that holds the public set")
+    add("--format", default="png", choices=("png", "svg", "pdf"), help="of the figures (default: png)")
+    add("--seed", type=int, default=0, help="for the splits and the bootstrap (default: 0)")
+
+    add = parser.add_argument_group("your own data").add_argument
+    add("--spikes", type=Path, metavar="FILE", help="a table of spikes, with a unit and a time")
+    add("--units", type=Path, metavar="FILE", help="a table of units, with their region")
+    add("--column", action="append", default=[], metavar="OURS=YOURS", help="as in onset_time=StimOn")
+    add("--time-unit", default="s", metavar="UNIT", help="of the tables' times (default: s)")
+
+    add = parser.add_argument_group("design (by default, that of the task)").add_argument
+    add("--region", metavar="[RECORDED=]SIMULATED", help="one region, or a pair")
+    add("--event", help="what the trials are aligned to")
+    add("--window", type=float, nargs=2, metavar=("START", "STOP"), help="seconds around the event")
+    add("--response", type=float, nargs=2, metavar=("START", "STOP"), help="the part for rates and classes")
+    add("--bin", type=float, metavar="SECONDS", help="the width of a bin")
+    add("--types", nargs="+", metavar="COLUMN", help="the trial columns that make a trial type")
+    add("--variables", nargs="+", metavar="COLUMN", help="the trial columns that cells may encode")
+    add("--rival", action="append", default=[], metavar="NAME=COLUMN,…", help="one more model to score")
+    add("--cells", metavar="COLUMN=VALUE,…", help="score only these units, as in author_sign=1,-1")
+    add("--split", default="auto", choices=("auto", "random", "stretches"), help="how trials are halved")
+
+
+def run(args: Namespace) -> None:
+    """Compare, and write the results under `--out`."""
+    from neuroplan import plots
+    from neuroplan.stats import compare
+
+    if args.out.is_file():
+        raise NeuroplanError(f"{args.out}: is a file, not a folder")
+    earlier = [
+        *args.out.glob("comparison-*.*"),
+        *args.out.glob("report.html"),
+        *args.out.glob("tables/*.csv"),
+    ]
+    if earlier and not args.overwrite:
+        raise NeuroplanError(f"{earlier[0]}: already exists; choose another --out, or add --overwrite")
+    rivals = {name: columns.split(",") for name, columns in _pairs("--rival", args.rival).items()}
+    simulated, recorded = _simulated(args.simulated), _recorded(args)
+    result = compare(
+        simulated,
+        recorded,
+        region=_pairs("--region", [args.region]) if "=" in (args.region or "") else args.region,
+        event=args.event,
+        window=args.window and tuple(args.window),
+        bin=args.bin,
+        phases=args.response and {"response": tuple(args.response)},
+        types=args.types,
+        variables=args.variables,
+        rivals=rivals,
+        units=args.cells and _cells(recorded, args.cells),
+        split=args.split,
+        seed=args.seed,
+    )
+    # The report holds every figure, so whatever can go wrong in drawing does so before any file changes.
+    report = plots.save_report(result, args.out / "report.html", overwrite=args.overwrite)
+    result.save(args.out / "tables", overwrite=args.overwrite)
+    for region in result.regions:
+        # A region's name comes from the user's file, and must not steer where this one goes.
+        name = re.sub(r"[^\w-]", "_", str(region))[:60]
+        figure = plots.comparison(result, region)
+        plots.save_figure(figure, args.out / f"comparison-{name}.{args.format}", overwrite=args.overwrite)
+    print(f"{result}\n\nReport: {report}")
+
+
+def _simulated(path: Path) -> list[Recording]:
+    from neuroplan.recording.nwb_read import load
+
+    if not path.is_dir():
+        return [load(path)]
+    files = list(path.glob("recording.nwb")) or sorted(path.glob("[!.]*.nwb"))
+    if not files:
+        raise NeuroplanError(f"{path}: holds no recording.nwb; `neuroplan run` writes one")
+    return [load(file) for file in files]
+
+
+def _recorded(args: Namespace) -> list[Recording]:
+    from neuroplan.recording.datasets import registry
+    from neuroplan.recording.nwb_read import load
+
+    columns = _pairs("--column", args.column)
+    first, *others = args.recorded
+    if others and (args.spikes or first in registry.SETS):
+        raise NeuroplanError(f"{others[0]}: only NWB files can be given several at a time")
+    if args.spikes:
+        from neuroplan.recording.tables import read_tables
+
+        return [read_tables(first, args.spikes, args.units, columns=columns, time_unit=args.time_unit)]
+    if args.units or args.time_unit != "s":
+        raise NeuroplanError("--units and --time-unit describe tables, and need --spikes")
+    if first in registry.SETS:
+        return registry.load(first, args.data)
+    if not Path(first).suffix and not Path(first).exists():
+        raise unknown_name("data set", first, registry.SETS)
+    if Path(first).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
+        raise NeuroplanError(f"{first}: a table of trials needs a table of spikes; give it with --spikes")
+    return [load(path, columns=columns) for path in args.recorded]
+
+
+def _cells(recorded: Sequence[Recording], choice: str) -> list[str]:
+    from neuroplan.stats.sessions import sessions_with_units, unit_table
+
+    ((column, values),) = _pairs("--cells", [choice]).items()
+    sessions = sessions_with_units(recorded, "recorded")
+    wanted: list[bool] = []
+    for name, each in sessions.items():
+        require_name("unit column", column, each.units.columns, f"--cells, {name}")
+        wanted += list(each.units[column].astype(str).isin(values.split(",")))
+    if not any(wanted):
+        raise NeuroplanError(f"--cells: no unit has {column} {values}")
+    return list(unit_table(sessions).index[wanted])
+
+
+def _pairs(option: str, given: Sequence[str]) -> dict[str, str]:
+    pairs = [each.partition("=")[::2] for each in given]
+    for each, pair in zip(given, pairs, strict=True):
+        if not all(pair):
+            raise NeuroplanError(f"{option} {each}: expected two names joined by '='")
+    return dict(pairs)

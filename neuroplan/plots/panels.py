@@ -1,0 +1,229 @@
+"""The panels of a comparison. Each draws one of its tables, simulated in colour and recorded in black."""
+
+from dataclasses import fields
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from neuroplan.stats.psychometrics import ChoiceFit
+
+from .activity import psth, tuning_curve
+from .behaviour import choice_curve
+from .style import GREY, INK, SMALL_SIZE, legend, plain, style_axes
+
+SOURCES = ("simulated", "recorded")
+
+
+def note(ax: Axes, text: str) -> None:
+    """Say why a panel is empty."""
+    ax.text(
+        0.5,
+        0.5,
+        plain(text),
+        transform=ax.transAxes,
+        ha="center",
+        va="center",
+        color=GREY,
+        fontsize=SMALL_SIZE,
+    )
+    ax.set(xticks=[], yticks=[])
+
+
+def choices(ax: Axes, curves: pd.DataFrame, fits: pd.DataFrame, colour: str) -> None:
+    """Every session's fit in grey, and the points of the session with the median relative value."""
+    for source, rows in fits.groupby("source"):
+        ranked = rows.sort_values("relative_value")
+        for rank, (_, row) in enumerate(ranked.iterrows()):
+            fit = ChoiceFit(**{each.name: row[each.name] for each in fields(ChoiceFit)})
+            curve = curves[(curves["source"] == source) & (curves["session"] == row["session"])]
+            if rank == len(ranked) // 2:
+                label = f"{source}, 1A = {fit.relative_value:.1f}B"
+                choice_curve(ax, curve, fit, colour=_colour(source, colour), label=label)
+            else:
+                offered = curve["log_ratio"][np.isfinite(curve["log_ratio"])]
+                grid = np.linspace(offered.min(), offered.max())
+                ax.plot(np.exp(grid), fit.predict(grid), color=GREY, alpha=0.25, linewidth=0.5, zorder=1)
+    # Room for the legend, which no curve can then cross.
+    ax.set(ylim=(-0.04, 1.35), yticks=[0, 0.5, 1])
+    style_axes(ax, title="Choices")
+    legend(ax, loc="upper left", borderaxespad=0)
+
+
+def class_shares(ax: Axes, classes: pd.DataFrame, colour: str) -> None:
+    """The share of units in each class; the pale part of a bar has a negative sign."""
+    labels = pd.Index(dict.fromkeys(classes["label"]))
+    for offset, source in zip((-0.2, 0.2), SOURCES, strict=True):
+        rows = classes[classes["source"] == source]
+        if len(rows):
+            y, share, total = labels.get_indexer(rows["label"]) + offset, rows["share"], rows["units"].sum()
+            ink = _colour(source, colour)
+            errors = np.abs([share - rows["low"], rows["high"] - share])
+            ax.barh(y, share, 0.36, fc=(ink, 0.35), xerr=errors, error_kw={"lw": 0.7, "ecolor": GREY})
+            ax.barh(y, share - rows["negative"] / total, 0.36, color=ink, label=f"{source} ({total})")
+    _name_rows(ax, labels)
+    ax.set_ylim(top=-0.5 - 0.35 * len(labels))
+    style_axes(ax, "Share of units (pale: negative sign)", title="Classes")
+    legend(ax, loc="upper right", borderaxespad=0)
+
+
+def model_values(ax: Axes, table: pd.DataFrame, column: str, colour: str, label: str, title: str) -> None:
+    """A value for each model with its interval, and a dashed line at the ceiling (1 unless listed)."""
+    models = table[table["model"] != "ceiling"]
+    for y, (_, row) in enumerate(models.iterrows()):
+        ink = colour if row["model"] == "circuit" else INK
+        bounded = np.isfinite([row["low"], row["high"]]).all()
+        ax.plot([row["low"], row["high"]], [y, y], color=ink, linewidth=1)
+        ax.plot(row[column], y, "o", color=ink, markersize=5, markerfacecolor=ink if bounded else "white")
+    ax.axvline(0, color=GREY, linewidth=0.5)
+    ax.axvline(
+        [*table.loc[table["model"] == "ceiling", column], 1][0], color=GREY, linestyle="--", linewidth=0.8
+    )
+    _name_rows(ax, pd.Index(models["model"]))
+    unbounded = "\n(open: too little signal for an interval)" * (not np.isfinite(models["high"]).all())
+    style_axes(ax, f"{label} (dashed: ceiling){unbounded}", title=title)
+
+
+def firing(ax: Axes, cells: pd.DataFrame, colour: str) -> None:
+    """Each unit's Fano factor against its rate."""
+    shown = cells[(cells["rate"] > 0) & (cells["fano"] > 0)]
+    for source, rows in shown.groupby("source"):
+        size = float(np.clip(60 / np.sqrt(len(rows)), 2, 4))
+        ink = _colour(source, colour)
+        ax.plot(rows["rate"], rows["fano"], "o", color=ink, markersize=size, alpha=0.5, markeredgewidth=0)
+    ax.axhline(1, color=GREY, linewidth=0.5)
+    ax.set_xscale("log", base=2)
+    ax.set_yscale("log", base=2)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter("{x:.3g}")
+    style_axes(ax, "Rate (Hz)", "Fano factor", "Rates and variability")
+
+
+def example(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
+    """One unit's mean rate in each trial type, against the variable that it encodes."""
+    first = rows.iloc[0]
+    ink = _colour(first["source"], colour)
+    if {"offer_a", "offer_b", "outcome"} <= set(rows):
+        _juice_example(ax, rows, ink)
+    else:
+        name = str(first["variable"])
+        tuning_curve(
+            ax,
+            rows["value"],
+            rows["rate"],
+            rows["error"],
+            variable=sentence(name),
+            colour=ink,
+            linestyle="",
+        )
+    ax.set_ylim(bottom=0)
+    name = str(first["unit"])
+    ending = name if len(name) < 40 else f"…{name[-38:]}"
+    style_axes(ax, title=f"{sentence(first['source'])}: {_short(first['variable'])}\n{ending}")
+
+
+def class_course(ax: Axes, courses: pd.DataFrame, colour: str, event: str) -> None:
+    """One class's tuning over time, scaled to its peak so that the shapes can be compared."""
+    ax.axhline(0, color=GREY, linewidth=0.5)
+    ax.axvline(0, color=GREY, linewidth=0.5)
+    for source, rows in courses.dropna(subset="peak").groupby("source"):
+        peak = rows["peak"].iloc[0]
+        label, ink = f"peak {peak:.2f} SD", _colour(source, colour)
+        psth(
+            ax, rows["time"], rows["slope"] / peak, rows["error"] / peak, colour=ink, label=label, event=event
+        )
+    ax.set(ylim=(-0.5, 1.7), yticks=[0, 0.5, 1])
+    style_axes(ax, y="Slope / peak slope")
+    legend(ax, loc="upper right", ncols=2, handlelength=1, columnspacing=1, borderaxespad=0)
+
+
+def class_curve(ax: Axes, curves: pd.DataFrame, colour: str) -> None:
+    """One class's mean tuning curve."""
+    for source, rows in curves.groupby("source"):
+        tuning_curve(
+            ax,
+            rows["level"],
+            rows["rate"],
+            rows["error"],
+            variable="Least to most preferred",
+            colour=_colour(source, colour),
+        )
+    style_axes(ax, y="Rate (z)")
+
+
+def responses(ax: Axes, rows: pd.DataFrame, by: str, order: pd.Index, event: str) -> None:
+    """The population's rate over time for each value of `by`, from the first in `order` (light) to the last."""
+    shades = dict(zip(order, colormaps["viridis"](np.linspace(0.9, 0, len(order))), strict=True))
+    for value, trace in rows.groupby(by):
+        label = f"{value:g}" if isinstance(value, float) else _short(value)
+        psth(ax, trace["time"], trace["rate"], colour=shades[value], label=label, event=event, linewidth=1)
+    if len(order) <= 10:
+        legend(
+            ax,
+            title=by.capitalize(),
+            handlelength=1,
+            labelspacing=0.2,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+        )
+
+
+def phase_changes(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
+    """The change from baseline in one phase, against the size of a cued or an uncued reward."""
+    sizes = pd.Index(sorted(rows["reward"].unique()))
+    ax.axhline(0, color=GREY, linewidth=0.5)
+    for (source, cued), each in rows.groupby(["source", "cued"]):
+        style: dict[str, Any] = {"linestyle": "--", "markerfacecolor": "white"} if cued else {}
+        x = sizes.get_indexer(each["reward"])
+        tuning_curve(
+            ax,
+            x,
+            each["change"],
+            each["error"],
+            variable="Reward (dashed: cued)",
+            colour=_colour(source, colour),
+            **style,
+        )
+    ax.set_xticks(range(len(sizes)), [f"{size:g}" if isinstance(size, float) else size for size in sizes])
+    style_axes(ax, y="Change from baseline (Hz)")
+
+
+def _juice_example(ax: Axes, rows: pd.DataFrame, ink: str) -> None:
+    """With a marker for the chosen juice. A chosen-juice cell is shown against the offers, in order."""
+    name, x = str(rows["variable"].iloc[0]), rows["value"].to_numpy()
+    if name == "chosen juice":
+        share = rows["offer_b"] / (rows["offer_a"] + rows["offer_b"])
+        rows = rows.assign(share=share).sort_values(["share", "offer_b"])
+        x, offers = pd.factorize(rows["offer_b"].map("{:g}:".format) + rows["offer_a"].map("{:g}".format))
+        every = len(offers) // 18 + 1
+        ax.set_xticks(range(0, len(offers), every), offers[::every], rotation=90)
+    name = {"chosen juice": "offer, #B:#A", "chosen value": "chosen value, in B"}.get(name, name)
+    label = f"{sentence(name)} (◆ chose A, ○ chose B)"
+    for juice, marker, face in (("A", "D", ink), ("B", "o", "white")):
+        chosen = (rows["outcome"] == juice).to_numpy()
+        marks: dict[str, Any] = {"linestyle": "", "marker": marker, "markerfacecolor": face}
+        tuning_curve(
+            ax, x[chosen], rows["rate"][chosen], rows["error"][chosen], variable=label, colour=ink, **marks
+        )
+
+
+def sentence(name: object) -> str:
+    """A name as a short label, with a capital letter."""
+    return _short(name)[:1].upper() + _short(name)[1:]
+
+
+def _name_rows(ax: Axes, names: pd.Index) -> None:
+    ax.set_yticks(range(len(names)), [plain(fill(_short(name), 16)) for name in names])
+    ax.set_ylim(len(names) - 0.5, -0.5)
+
+
+def _short(name: object) -> str:
+    text = str(name)
+    return text if len(text) <= 32 else f"{text[:31]}…"
+
+
+def _colour(source: object, colour: str) -> str:
+    return colour if source == "simulated" else INK
