@@ -18,9 +18,14 @@ from .inference.evaluation import best_value as best_value
 from .inference.evaluation import evaluate as evaluate
 from .inference.evaluation import evaluate_policies as evaluate_policies
 from .inference.planning import plan as plan
+from .protocol.replay import replay as replay
+from .protocol.settings import FallingBound as FallingBound
+from .protocol.settings import Record as Record
+from .protocol.simulate import simulate as simulate
 from .recording import datasets as datasets
 from .recording.nwb_read import load as load
 from .recording.recording import Recording as Recording
+from .recording.tables import read_tables as read_tables
 from .stats.classes import classify as classify
 from .stats.comparison import compare as compare
 from .stats.regression import tuning as tuning
@@ -29,6 +34,4 @@ from .tasks.settings import Learning as Learning
 from .tasks.settings import Offer as Offer
 from .tasks.settings import Timing as Timing
 from .tasks.task import Task as Task
-from .protocol.settings import FallingBound as FallingBound
-from .protocol.settings import Record as Record
-from .protocol.simulate import simulate as simulate
+from .protocol.sweep import sweep as sweep

@@ -9,3 +9,6 @@ from .style import REGION_COLOURS as REGION_COLOURS
 from .style import new_figure as new_figure
 from .style import region_colour as region_colour
 from .style import save_figure as save_figure
+from .diagrams import circuit_diagram as circuit_diagram
+from .diagrams import task_graph as task_graph
+from .summary import overview as overview

@@ -26,6 +26,7 @@ from neuroplan.tasks.conditions import Conditions, as_table
 from neuroplan.tasks.settings import Timing
 from neuroplan.tasks.task import Task
 
+DEFAULT_TRIALS = 100
 MOST_TRIALS = 2_000_000
 MOST_POLICY_BYTES = 4e9
 
@@ -39,7 +40,7 @@ def script_for(request: Request) -> Script:
 
 def simulate(
     circuit: Circuit,
-    trials: int = 100,
+    trials: int = DEFAULT_TRIALS,
     *,
     engine: str | type[Engine] = "spiking",
     seed: int | None = None,

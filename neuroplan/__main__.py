@@ -1,0 +1,5 @@
+import sys
+
+from neuroplan.cli import main
+
+sys.exit(main())

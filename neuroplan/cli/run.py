@@ -1,0 +1,63 @@
+"""Simulate a built-in task or a model file."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from neuroplan.cli.model import add_model_arguments, model_from_arguments
+from neuroplan.cli.output import add_output_arguments, progress_bar, results_folder
+
+if TYPE_CHECKING:
+    from neuroplan.recording.recording import Recording
+
+_MOST_CHOICES_SHOWN = 8
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_arguments(parser)
+    add_output_arguments(parser, "a new one under results/")
+    parser.add_argument(
+        "--figure", choices=("png", "svg", "pdf"), default="png", help="the overview's format"
+    )
+    parser.add_argument("--workers", type=int, metavar="N", help="threads (default: one per core)")
+
+
+def run(args: argparse.Namespace) -> None:
+    from neuroplan import plots
+    from neuroplan.cli.checking import located
+    from neuroplan.protocol.simulate import DEFAULT_TRIALS, simulate
+    from neuroplan.recording.files import write_table
+
+    experiment = model_from_arguments(args)
+    names = "recording.nwb", "trials.csv", f"overview.{args.figure}"
+    folder = results_folder(args, Path(args.model).stem, names)
+    arguments = experiment.simulate_arguments | ({} if args.workers is None else {"workers": args.workers})
+    total = arguments.get("trials", DEFAULT_TRIALS) * arguments.get("runs", 1)
+    with located(args.model), progress_bar("Simulating", total) as advance:
+        circuit = experiment.circuit()
+        # Before the run, so that a folder that cannot be made costs no simulation.
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        recording = simulate(circuit, **arguments, progress=advance)
+    print(f"{experiment.task.name}: {circuit}")
+    print(_summary(recording))
+    recording.save(folder / names[0], overwrite=args.overwrite)
+    write_table(recording.trials, folder / names[1], overwrite=args.overwrite)
+    plots.save_figure(plots.overview(recording), folder / names[2], overwrite=args.overwrite)
+    print(f"Saved {', '.join(names)} in {folder}")
+
+
+def _summary(recording: "Recording") -> str:
+    from neuroplan.stats.outcomes import choice_table
+
+    protocol, trials = recording.metadata["protocol"], recording.trials
+    lines = [f"{len(trials):,} trials on the {protocol['engine']} engine, seed {recording.metadata['seed']}"]
+    if len(recording.units):
+        lines[0] += f"; {len(recording.spike_times):,} spikes from {len(recording.units):,} recorded neurons"
+    if "choice" not in trials or protocol.get("threshold", 0) is None:
+        return "\n".join([*lines, "The circuit took no action."])
+    table = choice_table(trials)
+    formats = {"share": "{:.1%}".format, "mean_rt": "{:.3f} s".format}
+    lines += ["", table.head(_MOST_CHOICES_SHOWN).to_string(formatters=formats, na_rep="-", index=False)]  # type: ignore[call-overload]
+    if len(table) > _MOST_CHOICES_SHOWN:
+        lines.append(f"… and {len(table) - _MOST_CHOICES_SHOWN} more in trials.csv")
+    return "\n".join([*lines, ""])

@@ -1,0 +1,185 @@
+"""One figure for a whole recording: a typical trial's spikes and rates, and every trial's choice and time."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from neuroplan.errors import require_count
+from neuroplan.plots.activity import raster, time_label
+from neuroplan.plots.behaviour import choice_curve, response_times
+from neuroplan.plots.style import (
+    CONDITION_COLOURS,
+    GREY,
+    LABEL_SIZE,
+    REGION_COLOURS,
+    SMALL_SIZE,
+    new_figure,
+    plain,
+    region_colour,
+    style_axes,
+)
+from neuroplan.recording.recording import Recording
+from neuroplan.stats.outcomes import choice_table, typical_trial
+from neuroplan.stats.psychometrics import juice_choice_curve
+
+_FEATURED = ("policy", "offer value", "action value", "response", "projected state", "state", "precision")
+_MOST_UNITS, _MOST_POOLS, _MOST_CHOICES, _MOST_NAMED_EVENTS = 40, 4, 6, 7
+_BIN = 0.05
+
+
+def overview(recording: Recording, trial: int | None = None) -> Figure:
+    """Rasters by region and pool rates on one trial, by default a typical one, beside all choices and times."""
+    trials = recording.trials
+    trial = (
+        typical_trial(trials)
+        if trial is None
+        else require_count("trial", trial, least=0, most=len(trials) - 1)
+    )
+    one = recording.select(trials=[trial])
+    event = "onset" if "onset" in one.events else "start"
+    zero = one.event_times(event)[0]
+    events = {name: one.event_times(name)[0] - zero for name in one.events}
+    window = events.pop("start"), events.pop("stop")
+    events = {
+        name: time for name, time in sorted(events.items(), key=lambda each: each[1]) if np.isfinite(time)
+    }
+
+    has_rates = one.rates is not None and one.pools is not None
+    regions = _in_order(one.pools.region) if one.pools is not None and has_rates else []
+    figure = new_figure(10.5 if len(one.units) and regions else 7.0, 6.2)
+    # Fixed margins: constrained layout would draw this many axes twice, which takes longer than the simulation.
+    figure.set_layout_engine("none")
+    widths = [1.0] * bool(len(one.units)) + [1.25] * bool(regions) + [0.7]
+    grid = figure.add_gridspec(
+        1, len(widths), width_ratios=widths, left=0.075, right=0.985, top=0.87, bottom=0.08, wspace=0.3
+    )
+    timed: list[Axes] = []
+    if len(one.units):
+        timed.append(_spikes_by_region(figure.add_subplot(grid[0]), one, zero, event))
+        _name_events(timed[0], events, f"Spikes on trial {trial}")
+    if regions:
+        rows = grid[-2].subgridspec(len(regions), 2, width_ratios=[1, 0.3], hspace=0.22, wspace=0)
+        axes = [figure.add_subplot(rows[row, 0]) for row in range(len(regions))]
+        _pool_rates(axes, regions, one, window)
+        _name_events(axes[0], events, f"Pool rates on trial {trial}")
+        timed += axes
+    for ax in timed:
+        ax.set_xlim(*window)
+        ax.vlines(
+            list(events.values()), 0, 1, GREY, linewidth=0.5, transform=ax.get_xaxis_transform(), zorder=0
+        )
+    upper, lower = map(figure.add_subplot, grid[-1].subgridspec(2, 1, hspace=0.45))  # type: ignore[call-overload]
+    _behaviour(upper, lower, trials)
+    return figure
+
+
+def _in_order(regions: "pd.Series[Any]") -> list[str]:
+    present = set(regions)
+    return [region for region in dict.fromkeys([*REGION_COLOURS, *regions]) if region in present]
+
+
+def _name_events(ax: Axes, events: dict[str, float], title: str) -> None:
+    ax.annotate(
+        title, (0, 1), (0, 42), "axes fraction", "offset points", fontsize=LABEL_SIZE, annotation_clip=False
+    )
+    if len(events) > _MOST_NAMED_EVENTS:
+        events = {name: time for name, time in events.items() if not name[-1].isdigit()}
+    # Events that follow within a tenth of the trial are stacked, so that their names cannot collide.
+    gap, level, previous = np.ptp(list(events.values()) or [0]) / 3, 0, -np.inf
+    for name, time in events.items():
+        level, previous = (level + 1) % 4 if time - previous < gap else 0, time
+        place = ax.get_xaxis_transform()
+        ax.annotate(
+            plain(name.replace("_", " ")),
+            (time, 1),
+            (0, 2 + 9 * level),
+            place,
+            "offset points",
+            ha="center",
+            fontsize=7,
+        )
+
+
+def _spikes_by_region(ax: Axes, one: Recording, zero: float, event: str) -> Axes:
+    trains, colours, middles = [], [], {}
+    for region in _in_order(one.units.region):
+        names = one.units.index[one.units.region == region]
+        names = names[np.unique(np.linspace(0, len(names) - 1, _MOST_UNITS).astype(int))]
+        middles[plain(region)] = len(trains) + len(names) / 2
+        trains += [one.spikes(name) - zero for name in names] + [np.empty(0)] * 2
+        colours += [region_colour(region)] * (len(names) + 2)
+    raster(ax, trains, colour=colours, event=event, rows="")
+    ax.set_yticks(list(middles.values()), list(middles))
+    ax.tick_params(axis="y", length=0)
+    return ax
+
+
+def _pool_rates(axes: list[Axes], regions: list[str], one: Recording, window: tuple[float, float]) -> None:
+    if one.rates is None or one.pools is None:
+        return
+    native = float(np.diff(one.rates.time[:2]).max(initial=0))
+    rates = one.pool_rates("onset", window, min(max(_BIN, native), window[1] - window[0]))[0]
+    for ax, region in zip(axes, regions, strict=True):
+        pools = one.pools[one.pools.region == region]
+        label = next((each for each in _FEATURED if (pools.label == each).any()), pools.label.iloc[0])
+        mean = rates.sel(pool=pools.index[pools.label == label]).mean("time").to_series()
+        # The most active, in the order of the plan.
+        shown = pools.loc[mean.nlargest(_MOST_POOLS).index].sort_values("step", kind="stable").index
+        for index, pool in enumerate(shown):
+            name = plain(pool.removeprefix(label).strip(" ()") or label)
+            colour = region_colour(region) if len(shown) == 1 else CONDITION_COLOURS[index]
+            ax.plot(rates.time, rates.sel(pool=pool), color=colour, linewidth=1.1)
+            if len(shown) > 1:
+                ax.text(
+                    1.02,
+                    0.74 - 0.18 * index,
+                    name[:22],
+                    color=colour,
+                    fontsize=7,
+                    transform=ax.transAxes,
+                    va="top",
+                )
+        ax.text(
+            1.02,
+            0.98,
+            plain(f"{region} {label}"),
+            color=region_colour(region),
+            fontsize=7,
+            weight="bold",
+            transform=ax.transAxes,
+            va="top",
+        )
+        ax.set_ylim(bottom=0)
+        ax.yaxis.set_major_locator(MaxNLocator(2, min_n_ticks=2))
+        ax.xaxis.set_visible(ax is axes[-1])
+        style_axes(ax)
+    style_axes(axes[len(axes) // 2], y="Rate (Hz)")
+    style_axes(axes[-1], time_label("onset"))
+
+
+def _behaviour(upper: Axes, lower: Axes, trials: pd.DataFrame) -> None:
+    if "choice" not in trials or trials.choice.isna().all():
+        upper.text(0.5, 0.5, f"No choice on any\nof {len(trials):,} trials", ha="center", fontsize=LABEL_SIZE)
+        upper.set_axis_off()
+    elif {"offer_a", "offer_b", "outcome"} <= set(trials) and trials.outcome.isin(["A", "B"]).any():
+        style_axes(
+            choice_curve(upper, juice_choice_curve(trials)), title=f"Choices on {len(trials):,} trials"
+        )
+    else:
+        table = choice_table(trials).head(_MOST_CHOICES)
+        upper.barh(table.index, table.share, 0.35, color=CONDITION_COLOURS[0])
+        for row, (name, share) in enumerate(zip(table.iloc[:, 0], table.share, strict=True)):
+            upper.text(0.01, row - 0.22, f"{plain(name)[:28]} ({share:.0%})", fontsize=SMALL_SIZE)
+        upper.set(xlim=(0, 1), ylim=(max(len(table), 3) - 0.6, -0.7), yticks=[])
+        style_axes(upper, "Share of trials", title=f"Choices on {len(trials):,} trials")
+    if "rt" in trials and trials.rt.notna().any():
+        style_axes(
+            response_times(lower, trials, by="choice" if "choice" in trials else None),
+            title="Time to the first choice",
+        )
+    else:
+        lower.set_axis_off()

@@ -1,0 +1,22 @@
+"""The built-in tasks and games, as the command line and model files spell them."""
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+
+from neuroplan.tasks import bandits, choices, games, sequential
+from neuroplan.tasks.game import Game
+from neuroplan.tasks.task import Task
+
+_MAKERS: tuple[Callable[..., Task | Game], ...] = (
+    choices.two_lever,
+    choices.juice_choice,
+    sequential.t_maze,
+    bandits.bandit,
+    bandits.two_step,
+    games.limited_offer,
+    games.conditioning,
+    games.variable_reward,
+)
+BUILT_IN: Mapping[str, Callable[..., Task | Game]] = MappingProxyType(
+    {maker.__name__.replace("_", "-"): maker for maker in _MAKERS}
+)
