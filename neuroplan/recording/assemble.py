@@ -57,7 +57,13 @@ def unit_names(names: Iterable[Any]) -> list[str]:
     return [f"{name:.0f}" if isinstance(name, float) and name.is_integer() else str(name) for name in names]
 
 
-def _require_columns(place: str, table: Any, *columns: str) -> None:
+def at(place: str, index: "pd.Index[Any]", position: int | np.integer[Any]) -> str:
+    """Where a row is, for a message: its line if it came from a file, and otherwise its label."""
+    return f"{place}, {'line' if index.name == 'line' else 'row'} {index[int(position)]}"
+
+
+def require_columns(place: str, table: Any, *columns: str) -> None:
+    """Refuse anything but a table that has these columns, and no column twice."""
     if not isinstance(table, pd.DataFrame):
         raise NeuroplanError(f"{place} must be a pandas DataFrame, not {type(table).__name__}")
     if table.columns.has_duplicates:
@@ -67,7 +73,8 @@ def _require_columns(place: str, table: Any, *columns: str) -> None:
             raise NeuroplanError(f"{place}: no column {column!r} among {list(table.columns)}")
 
 
-def _seconds(place: str, column: "pd.Series[Any]", *, required: bool = False) -> Times:
+def as_times(place: str, column: "pd.Series[Any]", *, required: bool = False) -> Times:
+    """The column as numbers, NaN where a time is missing and not required."""
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     numbers = pd.to_numeric(column.astype(object) if column.dtype.kind == "M" else column, errors="coerce")
@@ -75,29 +82,27 @@ def _seconds(place: str, column: "pd.Series[Any]", *, required: bool = False) ->
     wrong = ~np.isfinite(seconds) & (required | column.notna().to_numpy())
     if wrong.any():
         row = int(wrong.argmax())
-        value = (
-            "missing" if pd.isna(column.iloc[row]) else f"{str(column.iloc[row])!r}, not a time in seconds"
-        )
-        raise NeuroplanError(f"{place}, row {row}: {column.name!r} is {value}")
+        value = "missing" if pd.isna(column.iloc[row]) else f"{str(column.iloc[row])!r}, not a time"
+        raise NeuroplanError(f"{at(place, column.index, row)}: {column.name!r} is {value}")
     return seconds
 
 
 def _spans(place: str, table: pd.DataFrame) -> Times:
-    _require_columns(place, table, "start_time", "stop_time")
-    starts, stops = (_seconds(place, table[name], required=True) for name in ("start_time", "stop_time"))
+    require_columns(place, table, "start_time", "stop_time")
+    starts, stops = (as_times(place, table[name], required=True) for name in ("start_time", "stop_time"))
     if (stops < starts).any():
         row = (stops < starts).argmax()
         raise NeuroplanError(
-            f"{place}, row {row}: stop_time {stops[row]:g} is before start_time {starts[row]:g}"
+            f"{at(place, table.index, row)}: stop_time {stops[row]:g} is before start_time {starts[row]:g}"
         )
     return np.column_stack([starts, stops])
 
 
-def checked_trials(trials: pd.DataFrame) -> pd.DataFrame:
+def checked_trials(trials: pd.DataFrame, place: str = "trials") -> pd.DataFrame:
     """A copy in which every trial has its limits, and every event is a time in seconds or NaN."""
-    _spans("trials", trials)
+    _spans(place, trials)
     events = [name for name in trials if isinstance(name, str) and name.endswith("_time")]
-    return trials.copy().assign(**{name: _seconds("trials", trials[name]) for name in events})
+    return trials.copy().assign(**{name: as_times(place, trials[name]) for name in events})
 
 
 def _trains(spikes: pd.DataFrame | Mapping[str, ArrayLike] | None) -> dict[str, Times]:
@@ -106,14 +111,14 @@ def _trains(spikes: pd.DataFrame | Mapping[str, ArrayLike] | None) -> dict[str, 
     if isinstance(spikes, Mapping):
         trains = (pd.Series(np.ravel(times), name="time") for times in spikes.values())
         return {
-            name: _seconds(f"spikes of unit {name!r}", train, required=True)
+            name: as_times(f"spikes of unit {name!r}", train, required=True)
             for name, train in zip(unit_names(spikes), trains, strict=True)
         }
-    _require_columns("spikes", spikes, "unit", "time")
-    times = _seconds("spikes", spikes["time"], required=True)
+    require_columns("spikes", spikes, "unit", "time")
+    times = as_times("spikes", spikes["time"], required=True)
     codes, names = pd.factorize(spikes["unit"])
     if (codes < 0).any():
-        raise NeuroplanError(f"spikes, row {codes.argmin()}: 'unit' is missing")
+        raise NeuroplanError(f"{at('spikes', spikes.index, codes.argmin())}: 'unit' is missing")
     if pd.api.types.is_numeric_dtype(names):
         codes, names = pd.factorize(spikes["unit"], sort=True)
     merged, texts = pd.factorize(pd.Index(unit_names(names)))
@@ -125,7 +130,7 @@ def _trains(spikes: pd.DataFrame | Mapping[str, ArrayLike] | None) -> dict[str, 
 def _checked_units(units: pd.DataFrame | None, trains: Mapping[str, Times]) -> pd.DataFrame:
     if units is None:
         units = pd.DataFrame(index=pd.Index(list(trains)))
-    _require_columns("units", units)
+    require_columns("units", units)
     if "unit" in units:
         units = units.set_index("unit")
     if units.index.hasnans:
@@ -157,7 +162,7 @@ def _likely_observed(spans: Times, times: Times) -> Literal["trials", "always"]:
     inside = np.diff(spans).sum()
     between = spans[-1, 1] - spans[0, 0] - inside
     if (
-        len(times) * between / inside > _SPIKES_MISSED
+        len(times) * between > _SPIKES_MISSED * inside
         and (periods.containing(spans, times, times) >= 0).all()
     ):
         return "trials"

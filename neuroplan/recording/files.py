@@ -20,14 +20,14 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 @contextmanager
-def atomic_path(path: AnyPath, *, overwrite: bool = False) -> Iterator[Path]:
+def atomic_path(path: AnyPath, *, overwrite: bool = False, suffix: str | None = None) -> Iterator[Path]:
     """A hidden file to write to, which takes the place of `path` once the block has ended without error.
 
-    It has the same suffix as `path`. Missing folders are made. An existing file is refused unless
-    `overwrite` is set, and is untouched until the new one is safely on disk.
+    Its suffix is that of `path` unless another is given. Missing folders are made. An existing file is
+    refused unless `overwrite` is set, and is untouched until the new one is safely on disk.
     """
     target = Path(path)
-    partial = target.parent / f".partial-{uuid4().hex[:12]}{target.suffix}"
+    partial = target.parent / f".partial-{uuid4().hex[:12]}{suffix or target.suffix}"
     try:
         _require_free(target, overwrite)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -55,7 +55,7 @@ def write_table(table: pd.DataFrame, path: AnyPath, *, overwrite: bool = False) 
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind in "OU":
             table.isetitem(position, table.iloc[:, position].astype(object).map(_as_text))  # type: ignore[arg-type]
-    with atomic_path(path, overwrite=overwrite) as partial:
+    with atomic_path(path, overwrite=overwrite, suffix=".tmp") as partial:
         table.to_csv(partial, index=False, encoding="utf-8", lineterminator="\r\n")
 
 
@@ -78,7 +78,9 @@ def reading(path: AnyPath, kind: str) -> Iterator[None]:
         raise
     # Parsers of binary formats raise every kind of exception on damaged input.
     except Exception as error:
-        cause = " ".join(str(error.args[-1] if error.args else type(error).__name__).split())[:300]
+        # pynwb's first argument is a dump of the whole group that it could not build.
+        cause = str(error.args[-1] if len(error.args) == 2 else error)
+        cause = " ".join(cause.split())[:300] or type(error).__name__
         raise NeuroplanError(f"{path}: cannot be read as {kind}: {cause}") from error
 
 

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection
 from datetime import UTC, datetime
+from io import FileIO
 from math import prod
 from typing import Any
 from uuid import uuid4
 
+import h5py
 import numpy as np
 import pandas as pd
 from hdmf.common import DynamicTable, VectorData, VectorIndex
@@ -35,12 +37,41 @@ def save(recording: Recording, path: AnyPath, *, overwrite: bool = False) -> Non
     """Write the file whole or not at all."""
     pending: Pending = []
     nwb = _nwb_file(recording, pending)
-    with atomic_path(path, overwrite=overwrite) as partial, NWBHDF5IO(partial, "w") as io:
+    with (
+        atomic_path(path, overwrite=overwrite, suffix=".tmp") as partial,
+        _PatientFile(partial, "w+") as stream,
+        h5py.File(stream, "w") as file,
+        NWBHDF5IO(file=file, mode="w") as io,
+    ):
         io.write(nwb)
         for placeholder, array in pending:
             rows = max(1, _BLOCK_BYTES // max(1, array.itemsize * prod(array.shape[1:])))
             for start in range(0, len(array), rows):
                 placeholder.dataset[start : start + rows] = array[start : start + rows]
+
+
+class _PatientFile(FileIO):
+    """Holds back a failure to write until the file is closed: HDF5 crashes the process if it meets one."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        try:
+            while len(rest) and not self.failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = OSError(*error.args)
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self.failure else super().truncate(size)
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self.failure:
+            raise self.failure
 
 
 def _nwb_file(recording: Recording, pending: Pending) -> Any:

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from .assemble import Observed
 
 
+_FAR_SECONDS = 10.0
+
+
 def _no_units() -> pd.DataFrame:
     return pd.DataFrame({"region": pd.Series(dtype=str)}, index=pd.Index([], dtype=str, name="unit"))
 
@@ -106,9 +109,7 @@ class Recording:
         """When the event happened on each trial, or NaN. "onset" and "onset_time" are the same event."""
         for column in (f"{event}_time", event):
             if column in self.trials:
-                if not pd.api.types.is_any_real_numeric_dtype(self.trials[column]):
-                    raise NeuroplanError(f"trials: column {column!r} does not hold times in seconds")
-                return self.trials[column].to_numpy(dtype=np.float64, na_value=np.nan)
+                return _on_the_clock(self.trials, column)
         if self.trials.columns.empty:
             raise NeuroplanError("this recording has no trials table; give one with load(path, trials=...)")
         raise unknown_name("event", event, self.events, "trials")
@@ -169,7 +170,7 @@ class Recording:
         save(self, path, overwrite=overwrite)
 
     def to_pynapple(self) -> dict[str, Any]:
-        """pynapple objects: `units` (TsGroup), `trials` (IntervalSet) and `events` (a Ts by name)."""
+        """pynapple objects: `trials` (IntervalSet), `units` (TsGroup), `spikes` and `events` (Ts by name)."""
         from .export import to_pynapple
 
         return to_pynapple(self)
@@ -278,6 +279,22 @@ class Recording:
         return replace(
             selected, pools=pools, rates=self.rates.isel(pool=self.rates["pool"].isin(pools.index))
         )
+
+
+def _on_the_clock(trials: pd.DataFrame, column: str) -> Times:
+    """A column of event times. Durations, or times in another unit, would silently give other spikes."""
+    if not pd.api.types.is_any_real_numeric_dtype(trials[column]):
+        raise NeuroplanError(f"trials: column {column!r} does not hold times in seconds")
+    times = trials[column].to_numpy(dtype=np.float64, na_value=np.nan)
+    if "start_time" in trials and "stop_time" in trials:
+        start, stop = (trials[limit].to_numpy(dtype=np.float64) for limit in ("start_time", "stop_time"))
+        far = np.maximum(start - times, times - stop) > np.maximum(stop - start, _FAR_SECONDS)
+        if 2 * far.sum() > np.isfinite(times).sum():
+            raise NeuroplanError(
+                f"trials: most times in {column!r} lie far outside their trials; "
+                "events must be in seconds, on the same clock as start_time"
+            )
+    return times
 
 
 def _windows(binned: xr.DataArray) -> list[tuple[str, float, float]]:
