@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from neuroplan.errors import require_count, require_number
 from neuroplan.tasks.settings import Offer, Timing
 from neuroplan.tasks.task import Task
 
@@ -14,13 +15,73 @@ JUICE_OFFERS = ((1, 0), (3, 1), (2, 1), (1, 1), (1, 2), (1, 3), (1, 4), (1, 6), 
 
 
 def two_lever(left: float = 2.0, right: float = 1.0) -> Task:
-    """Two levers that deliver two foods (Solway and Botvinick 2012, simulation 1.1)."""
+    """Two levers that deliver two foods (Solway and Botvinick 2012, simulation 1.1).
+
+    `left=0` devalues the preferred food (simulation 1.3).
+    """
     return Task.from_names(
         {"no food": {"left": "food1", "right": "food2"}},
         {"food1": left, "food2": right},
         start="no food",
         horizon=1,
         name="two-lever",
+    )
+
+
+def graded_choice(widest: float = 2.0, points: int = 7, scale: float = 4.0) -> Task:
+    """Two levers whose rewards vary by trial (Solway and Botvinick 2012, simulations 1.2 and 3.4).
+
+    The left reward over the right one, the column `ratio`, takes `points` values from 1 / `widest` to
+    `widest`, and their product is 1. `scale` is that of Eq. 8: at ρ = 1 random utility would do nothing.
+    """
+    widest = require_number("widest", widest, above=1)
+    ratio = np.geomspace(1 / widest, widest, require_count("points", points, least=2, most=1000))
+    scale = require_number("scale", scale, least=widest**0.5)
+    rows = pd.DataFrame({"ratio": ratio, "reward_food1": ratio**0.5, "reward_food2": ratio**-0.5})
+    return two_lever(1.0, 1.0).replace(
+        name="graded-choice", reward_scale=scale, schedule=partial(shuffled_blocks, rows)
+    )
+
+
+def saccade_choice(lowest: float = 0.5, highest: float = 0.6, points: int = 11) -> Task:
+    """Two targets, whose ρ run through every pair of `points` values (their simulation 3.2)."""
+    for name, rho in (("lowest", lowest), ("highest", highest)):
+        require_number(name, rho, least=0, most=1)
+    values = np.linspace(lowest, highest, require_count("points", points, least=2, most=100))
+    pairs = pd.MultiIndex.from_product([values, values], names=["reward_left target", "reward_right target"])
+    return Task.from_names(
+        {"fixation": {"left": "left target", "right": "right target"}},
+        {"fixation": 0.5, "left target": highest, "right target": lowest},
+        start="fixation",
+        horizon=1,
+        name="saccade-choice",
+        utility="probability",
+        schedule=partial(shuffled_blocks, pairs.to_frame(index=False)),
+    )
+
+
+def contingency(degraded: bool = False, chance: float = 0.05) -> Task:
+    """A lever for the better food2 and a chain for food1, each with this chance (their simulation 1.4).
+
+    Once the contingency is `degraded`, food2 comes with the same chance whatever the action.
+    """
+    chance = require_number("chance", chance, above=0, most=1)
+    free = chance if degraded else 0.0
+
+    def foods(first: float, second: float) -> dict[str, float]:
+        return {
+            "no food": (1 - first) * (1 - second),
+            "food1": first * (1 - second),
+            "food2": (1 - first) * second,
+            "both foods": first * second,
+        }
+
+    return Task.from_names(
+        {"start": {"lever": foods(0, chance), "chain": foods(chance, free), "neither": foods(0, free)}},
+        {"no food": 0, "food1": 1, "food2": 2, "both foods": 3},
+        start="start",
+        horizon=1,
+        name="contingency",
     )
 
 
