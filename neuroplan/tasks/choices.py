@@ -68,19 +68,18 @@ def contingency(degraded: bool = False, chance: float = 0.05) -> Task:
     chance = require_number("chance", chance, above=0, most=1)
     free = chance if degraded else 0.0
 
-    def foods(first: float, second: float) -> dict[str, float]:
-        return {
-            "no food": (1 - first) * (1 - second),
-            "food1": first * (1 - second),
-            "food2": (1 - first) * second,
-            "both foods": first * second,
-        }
+    def foods(first: float, second: float) -> list[float]:
+        return list(np.outer([1 - second, second], [1 - first, first]).ravel())
 
-    return Task.from_names(
-        {"start": {"lever": foods(0, chance), "chain": foods(chance, free), "neither": foods(0, free)}},
-        {"no food": 0, "food1": 1, "food2": 2, "both foods": 3},
+    transitions = np.zeros((5, 3, 5))
+    transitions[0, :, 1:] = foods(0, chance), foods(chance, free), foods(0, free)
+    return Task.from_arrays(
+        transitions,
+        [0, 0, 1, 2, 3],
         start="start",
         horizon=1,
+        states=["start", "no food", "food1", "food2", "both foods"],
+        actions=["lever", "chain", "neither"],
         name="contingency",
     )
 
