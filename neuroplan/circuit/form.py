@@ -46,7 +46,7 @@ class Terms(NamedTuple):
     """(term, 2): the slot values that multiply the weight. Value 0 is always 1."""
 
     def weights_given(self, slot_values: Floats) -> Floats:
-        weights = np.tile(self.weight, (len(slot_values), 1))
+        weights = self.weight[None].repeat(len(slot_values), axis=0)
         for column in self.slots.T:
             varying = np.flatnonzero(column)
             weights[:, varying] *= slot_values[:, column[varying]]
