@@ -31,7 +31,7 @@ def assemble(
     units = _checked_units(units, trains)
     times, offsets = pack(trains.get(unit, ()) for unit in units.index)
     if not np.isfinite(times).all():
-        unit = units.index[np.searchsorted(offsets, np.isfinite(times).argmin(), side="right") - 1]
+        unit = units.index[offsets[1:] > np.isfinite(times).argmin()][0]
         raise NeuroplanError(f"spikes: unit {unit!r} has a spike whose time is missing or infinite")
     spans = trials.reindex(columns=["start_time", "stop_time"]).to_numpy(dtype=np.float64)
     if observed is None:
@@ -119,12 +119,15 @@ def _trains(spikes: pd.DataFrame | Mapping[str, ArrayLike] | None) -> dict[str, 
     codes, names = pd.factorize(spikes["unit"])
     if (codes < 0).any():
         raise NeuroplanError(f"{at('spikes', spikes.index, codes.argmin())}: 'unit' is missing")
-    if pd.api.types.is_numeric_dtype(names):
-        codes, names = pd.factorize(spikes["unit"], sort=True)
     merged, texts = pd.factorize(pd.Index(unit_names(names)))
     codes = merged[codes]
     grouped = np.split(times[np.argsort(codes, kind="stable")], np.bincount(codes).cumsum()[:-1])
-    return dict(zip(texts, grouped, strict=False))
+    trains = dict(zip(texts, grouped, strict=False))
+    return (
+        {name: trains[name] for name in sorted(trains, key=int)}
+        if all(map(str.isdecimal, trains))
+        else trains
+    )
 
 
 def _checked_units(units: pd.DataFrame | None, trains: Mapping[str, Times]) -> pd.DataFrame:

@@ -6,14 +6,14 @@ import warnings
 from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 import pandas as pd
 
 from ..errors import NeuroplanError
 
-_TEXT = "string[pyarrow]"
+_TEXT: Final = "string[pyarrow]"
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _LINES_SEARCHED = 100
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")
@@ -92,7 +92,7 @@ def typed(cells: pd.DataFrame, numeric: Collection[str], decimal: str | None, se
         if name in numbers and fits[decimal][name].all():
             columns[name] = _numbers(texts[name], decimal)
         elif name in numeric:
-            line = fits[decimal][name].idxmin()
+            line = cells.index[~fits[decimal][name]][0]
             mark = f" with the decimal mark {decimal!r}" if either[name][line] else ""
             raise NeuroplanError(f"line {line}: {name!r} is {cells[name][line]!r}, not a number{mark}")
         else:
@@ -151,11 +151,11 @@ def _below_header(cells: pd.DataFrame) -> pd.DataFrame:
         if len(stray):
             raise NeuroplanError(f"line {stray.index[0]}: {stray.iloc[0]!r} is in a column that has no name")
     body = body.loc[:, header != ""].set_axis(header[header != ""].tolist(), axis=1)
-    body = body[(body != "").any(axis=1)]
-    for line, label in body.iloc[-1:, 0].items():
+    rows: pd.DataFrame = body[(body != "").any(axis=1)]
+    for line, label in rows.iloc[-1:, 0].items():
         if tidy_name(label).rstrip(":") in _SUMMARIES:
             raise NeuroplanError(f"line {line}: {label!r} starts a summary, not data; delete that row")
-    return body
+    return rows
 
 
 def _number_text(cells: "pd.Series[str]") -> "pd.Series[str]":

@@ -267,7 +267,7 @@ def _on_one_clock(trials: pd.DataFrame, spikes: Times) -> pd.DataFrame:
         return trials
     span = trials["stop_time"].max() - trials["start_time"].min()
     shifts = np.arange(len(trials)) * np.ceil(2 * span + 2 * np.abs(spikes).max())
-    return trials.assign(**{name: trials[name] + shifts for name in trials if str(name).endswith("_time")})
+    return trials.assign(**{name: trials[name] + shifts for name in trials.columns if name.endswith("_time")})
 
 
 def _origins(place: str, spikes: pd.DataFrame, trials: pd.DataFrame, event: str) -> Times:

@@ -81,7 +81,7 @@ def _spike_times(path: Path, starts: NDArray[np.float64]) -> Times:
     with reading(path, "an OFC cell"):
         rows = read_mat(path, "celldata", simplify=False)["celldata"].astype(np.float64).reshape(-1, 4)
         times: Times = first_times(rows[:, 1], starts, _START) + rows[:, 0] / 1000
-    return times[~np.isnan(times)]
+    return np.extract(~np.isnan(times), times)
 
 
 def _observed(events: NDArray[np.float64]) -> Times:

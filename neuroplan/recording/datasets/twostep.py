@@ -94,7 +94,7 @@ def _cells(data: Path, area: str) -> pd.DataFrame:
                 pd.DataFrame({"region": _AREAS[area][1], "area": area, "subject": subject, **columns})
             )
     cells = pd.concat(tables, ignore_index=True)
-    cells["file"] = [data / area / "spikes" / f"cell_{row}.npy" for row in cells.index]
+    cells["file"] = cells.index.map(lambda row: data / area / "spikes" / f"cell_{row}.npy")
     cells.index = pd.Index(f"{area}-{row}" for row in cells.index)
     return cells[[path.exists() for path in cells["file"]]]
 
