@@ -6,8 +6,9 @@ import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from neuroplan.cli.output import add_output_arguments, progress_bar, results_folder
 from neuroplan.errors import NeuroplanError, require_name, unknown_name
 
 if TYPE_CHECKING:
@@ -19,17 +20,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("simulated", type=Path, help="a run's folder, an NWB file, or a folder of replays")
     add("recorded", nargs="+", help="a public set's name, NWB files, or a table of trials with --spikes")
-    add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
-    add("--overwrite", action="store_true", help="replace an earlier comparison in that folder")
+    add_output_arguments(parser, "a new one under results/")
     add("--data", type=Path, metavar="DIR", help="the folder that holds the public set")
-    add("--format", default="png", choices=("png", "svg", "pdf"), help="of the figures (default: png)")
+    add("--figure", default="png", choices=("png", "svg", "pdf"), help="of the figures (default: png)")
+    add(
+        "--replay",
+        metavar="TASK_OR_FILE",
+        help="the model to replay on the recorded trials (default: the run's)",
+    )
+    add("--no-replay", action="store_true", help="score the run itself, on the trial types that it shares")
     add("--seed", type=int, default=0, help="for the splits and the bootstrap (default: 0)")
 
     add = parser.add_argument_group("your own data").add_argument
     add("--spikes", type=Path, metavar="FILE", help="a table of spikes, with a unit and a time")
     add("--units", type=Path, metavar="FILE", help="a table of units, with their region")
     add("--column", action="append", default=[], metavar="OURS=YOURS", help="as in onset_time=StimOn")
-    add("--time-unit", default="s", metavar="UNIT", help="of the tables' times (default: s)")
+    add("--time-unit", choices=("s", "ms", "us"), help="of the tables' times (default: s)")
+    add("--relative-to", metavar="EVENT", help="what spikes are timed from, if they come with a trial")
 
     add = parser.add_argument_group("design (by default, that of the task)").add_argument
     add("--region", metavar="[RECORDED=]SIMULATED", help="one region, or a pair")
@@ -49,40 +56,28 @@ def run(args: Namespace) -> None:
     from neuroplan import plots
     from neuroplan.stats import compare
 
-    if args.out.is_file():
-        raise NeuroplanError(f"{args.out}: is a file, not a folder")
-    earlier = [
-        *args.out.glob("comparison-*.*"),
-        *args.out.glob("report.html"),
-        *args.out.glob("tables/*.csv"),
-    ]
-    if earlier and not args.overwrite:
-        raise NeuroplanError(f"{earlier[0]}: already exists; choose another --out, or add --overwrite")
+    out = results_folder(args, "comparison", ["report.html", "tables"])
     rivals = {name: columns.split(",") for name, columns in _pairs("--rival", args.rival).items()}
     simulated, recorded = _simulated(args.simulated), _recorded(args)
+    cells = args.cells and _cells(recorded, args.cells)
     result = compare(
-        simulated,
+        simulated + _replays(args, simulated, recorded),
         recorded,
         region=_pairs("--region", [args.region]) if "=" in (args.region or "") else args.region,
-        event=args.event,
-        window=args.window and tuple(args.window),
-        bin=args.bin,
-        phases=args.response and {"response": tuple(args.response)},
-        types=args.types,
-        variables=args.variables,
+        **_design(args),
         rivals=rivals,
-        units=args.cells and _cells(recorded, args.cells),
+        units=cells,
         split=args.split,
         seed=args.seed,
     )
     # The report holds every figure, so whatever can go wrong in drawing does so before any file changes.
-    report = plots.save_report(result, args.out / "report.html", overwrite=args.overwrite)
-    result.save(args.out / "tables", overwrite=args.overwrite)
+    report = plots.save_report(result, out / "report.html", overwrite=args.overwrite)
+    result.save(out / "tables", overwrite=args.overwrite)
     for region in result.regions:
         # A region's name comes from the user's file, and must not steer where this one goes.
         name = re.sub(r"[^\w-]", "_", str(region))[:60]
         figure = plots.comparison(result, region)
-        plots.save_figure(figure, args.out / f"comparison-{name}.{args.format}", overwrite=args.overwrite)
+        plots.save_figure(figure, out / f"comparison-{name}.{args.figure}", overwrite=args.overwrite)
     print(f"{result}\n\nReport: {report}")
 
 
@@ -97,6 +92,52 @@ def _simulated(path: Path) -> list[Recording]:
     return [load(file) for file in files]
 
 
+def _replays(
+    args: Namespace, simulated: Sequence[Recording], recorded: Sequence[Recording]
+) -> list[Recording]:
+    """The run's model on the recorded trials, few of which its own trials may match."""
+    from neuroplan.cli.checking import located
+    from neuroplan.cli.model_file import experiment_from, read_model
+    from neuroplan.protocol.replay import replay
+    from neuroplan.stats.designs import choose_design
+
+    model = None if simulated[0].metadata.get("replayed") else simulated[0].metadata.get("model")
+    if args.replay:
+        path = Path(args.replay)
+        model = read_model(path) if path.suffix else {"task": {"builtin": args.replay}}
+    if model is None or args.no_replay:
+        return []
+    design = choose_design(recorded[0], **_design(args))
+    until = design.window[1] + design.bin if design.event == "onset" else None
+    total = sum(len(each.trials) for each in recorded)
+    with (
+        located(args.replay or "the run's model (see --no-replay)"),
+        progress_bar("Replaying", total) as advance,
+    ):
+        experiment = experiment_from(model, "model")
+        # Only the pools' rates are scored, and the rate engine gives their mean at a fraction of the cost.
+        return replay(
+            experiment.circuit(),
+            recorded,
+            engine="rate",
+            seed=args.seed,
+            until=until,
+            interventions=experiment.interventions,
+            progress=advance,
+        )
+
+
+def _design(args: Namespace) -> dict[str, Any]:
+    return {
+        "event": args.event,
+        "window": args.window and tuple(args.window),
+        "bin": args.bin,
+        "phases": args.response and {"response": tuple(args.response)},
+        "types": args.types,
+        "variables": args.variables,
+    }
+
+
 def _recorded(args: Namespace) -> list[Recording]:
     from neuroplan.recording.datasets import registry
     from neuroplan.recording.nwb_read import load
@@ -108,9 +149,10 @@ def _recorded(args: Namespace) -> list[Recording]:
     if args.spikes:
         from neuroplan.recording.tables import read_tables
 
-        return [read_tables(first, args.spikes, args.units, columns=columns, time_unit=args.time_unit)]
-    if args.units or args.time_unit != "s":
-        raise NeuroplanError("--units and --time-unit describe tables, and need --spikes")
+        options = {"time_unit": args.time_unit, "relative_to": args.relative_to}
+        return [read_tables(first, args.spikes, args.units, columns=columns, **options)]
+    if args.units or args.time_unit or args.relative_to:
+        raise NeuroplanError("--units, --time-unit and --relative-to describe tables, and need --spikes")
     if first in registry.SETS:
         return registry.load(first, args.data)
     if not Path(first).suffix and not Path(first).exists():

@@ -129,7 +129,7 @@ def class_counts(classes: pd.DataFrame, labels: Sequence[str] = ()) -> pd.DataFr
     """From `classify`'s table: the `units` with each label, their `share`, and how many are `negative`."""
     order = [*dict.fromkeys([*labels, *sorted(set(classes["label"]) - {UNTUNED})]), UNTUNED]
     by_label = classes["sign"].lt(0).groupby(classes["label"])
-    counts: pd.DataFrame = by_label.agg(units="size", negative="sum").reindex(order, fill_value=0)
+    counts = pd.DataFrame({"units": by_label.size(), "negative": by_label.sum()}).reindex(order, fill_value=0)
     return counts.assign(share=counts["units"] / len(classes)).reset_index()
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from neuroplan.errors import NeuroplanError, require_count, require_name, unknown_name
 from neuroplan.recording import Recording
+from neuroplan.recording.assemble import UNKNOWN_REGION
 
 from .designs import Design, choose_design
 from .populations import matching_regions, of_region, sample_like
@@ -18,7 +19,15 @@ from .profiles import describe, population_responses
 from .psychometrics import fit_juice_choices, juice_choice_curve
 from .results import Comparison
 from .scoring import BOXCAR, CIRCUIT, SHUFFLED, VARIABLES, Contest, Splitting, score
-from .sessions import Recordings, Window, named_sessions, sessions_with_units, unit_table
+from .sessions import (
+    Recordings,
+    Window,
+    free_runs,
+    named_like,
+    named_sessions,
+    sessions_with_units,
+    unit_table,
+)
 
 _RESERVED = (CIRCUIT, SHUFFLED, VARIABLES, BOXCAR, "ceiling", "pool", "unit", "session", "region")
 _SLOW = 0.3
@@ -49,6 +58,7 @@ def compare(
 
     Args:
         simulated: A replay of each recorded session, or one free run, which is matched by trial type.
+            Given both, the replays are scored, and the free run's units and choices are described.
         recorded: A recording, or one for each session.
         region: One region, or the circuit's region for each recorded one. By default all that both have.
         event: What the trials are aligned to.
@@ -66,7 +76,11 @@ def compare(
         splits: How many times the trials are halved.
         seed: For the splits, the shuffles and the bootstrap.
     """
-    runs, sessions = named_sessions(simulated, "simulated"), sessions_with_units(recorded, "recorded")
+    everything = named_sessions(recorded, "recorded")
+    runs, sessions = (
+        named_like(simulated, everything, "simulated"),
+        sessions_with_units(everything.values(), "recorded"),
+    )
     first = next(iter(sessions.values()))
     design = choose_design(
         first,
@@ -78,10 +92,7 @@ def compare(
         variables=variables,
         scheme=scheme,
     )
-    for name in rivals or {}:
-        if name in _RESERVED:
-            raise NeuroplanError(f"compare: the name {name!r} is taken; give the rival another")
-    design = replace(design, rivals={**design.rivals, **(rivals or {})})
+    design = replace(design, rivals={**design.rivals, **_checked_rivals(rivals or {}, everything)})
     require_name("split", split, ("auto", "random", "stretches"))
     stretches = _changes_slowly(sessions, design) if split == "auto" else split == "stretches"
     splitting = Splitting(require_count("splits", splits, most=200), stretches, screen=units is None)
@@ -92,12 +103,13 @@ def compare(
     wanted = _wanted_units(sessions, units)
 
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    for name, modelled in matching_regions(runs, sessions, region).items():
-        typed = [Typed.of(key, each, design) for key, each in of_region(sessions, name).items()]
+    for own, modelled in matching_regions(runs, sessions, region).items():
+        typed = [Typed.of(key, each, design) for key, each in of_region(sessions, own).items()]
         model = of_region(runs, modelled)
         contests = _contests(model, modelled, typed, wanted, design)
         if not contests:
             continue
+        name = modelled if own == UNKNOWN_REGION and modelled else own
         tables = score(contests, design, splitting, rng)
         scored = unit_table({each.session.name: each.session.recording for each in contests})
         tables["fits"] = pd.concat([scored[["session"]].reset_index(), tables["fits"]], axis=1)
@@ -123,6 +135,21 @@ def compare(
     return Comparison(**joined, settings=settings)
 
 
+def _checked_rivals(rivals: Mapping[str, Any], recorded: Mapping[str, Recording]) -> dict[str, Any]:
+    """The rivals, with each one that is a simulation as its runs by name."""
+    checked = dict(rivals)
+    for name, rival in rivals.items():
+        place = f"rival {name!r}"
+        if name in _RESERVED:
+            raise NeuroplanError(f"{place}: that name is taken; give it another")
+        members = list(rival) if isinstance(rival, list | tuple) else [rival]
+        if any(isinstance(each, Recording) for each in members):
+            checked[name] = named_like(members, recorded, place)
+        elif not callable(rival) and not all(isinstance(each, str) for each in members):
+            raise NeuroplanError(f"{place}: must be trial columns, a simulation or a function of the trials")
+    return checked
+
+
 def _contests(
     model: Mapping[str, Recording],
     region: str | None,
@@ -138,10 +165,8 @@ def _contests(
     simulations = {CIRCUIT: activities(model, scored, design, "simulated")}
     formulas: dict[str, Rival] = {}
     for name, rival in design.rivals.items():
-        if isinstance(rival, Recording) or (
-            isinstance(rival, Sequence) and rival and isinstance(rival[0], Recording)
-        ):
-            runs = of_region(named_sessions(rival, f"rival {name!r}"), region)
+        if isinstance(rival, Mapping):
+            runs = of_region(rival, region)
             simulations[name] = activities(runs, scored, design, f"rival {name!r}")
         else:
             formulas[name] = rival
@@ -178,8 +203,7 @@ def _profile(
 def _choices(
     runs: Mapping[str, Recording], sessions: Mapping[str, Recording]
 ) -> dict[str, list[pd.DataFrame]]:
-    recorded = {each.metadata.get("session") for each in sessions.values()} - {None}
-    free = {name: each for name, each in runs.items() if each.metadata.get("session") not in recorded}
+    free = {name: each for name, each in free_runs(runs).items() if not each.metadata.get("replayed")}
     curves, fits = [], []
     for source, recordings in {"simulated": free, "recorded": sessions}.items():
         for name, each in recordings.items():

@@ -10,6 +10,7 @@ from neuroplan.recording import Recording
 from neuroplan.recording.assemble import UNKNOWN_REGION
 
 from .predictors import Typed
+from .sessions import free_runs
 
 _MOST_UNITS = 1500
 
@@ -55,15 +56,13 @@ def of_region(recordings: Mapping[str, Recording], region: str | None) -> dict[s
 def sample_like(
     runs: Mapping[str, Recording], sessions: Sequence[Typed], rng: np.random.Generator
 ) -> dict[str, Recording]:
-    """The simulations cut to a sample of their units and, for a free run, to a typical session's length.
+    """A sample of the units of the free run, cut to a typical session's length, or else of the replays.
 
     With more trials than the recorded cells had, more units would count as tuned.
     """
-    names = {each.recording.metadata.get("session") for each in sessions} - {None}
-    kept = {name: each for name, each in runs.items() if each.metadata.get("session") in names}
-    if not kept:
-        length = int(np.median([len(each.codes) for each in sessions]))
-        kept = {name: each.select(trials=slice(length)) for name, each in runs.items()}
+    length = int(np.median([len(each.codes) for each in sessions]))
+    kept = {name: each.select(trials=slice(length)) for name, each in free_runs(runs).items()}
+    kept = kept or {each.name: runs[each.name] for each in sessions if each.name in runs} or dict(runs)
     most = max(_MOST_UNITS // len(kept), 1)
     return {
         name: each.select(units=rng.permutation(len(each.units)) < most) if len(each.units) > most else each

@@ -1,7 +1,7 @@
 """What each model offers to explain a session's cells with: predictors by trial type and time."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -14,7 +14,7 @@ from neuroplan.recording import Recording
 from .designs import Design, trial_types
 from .held_out import Codes
 from .psychometrics import Floats
-from .sessions import group_sums, numeric_variables, ratio
+from .sessions import free_runs, group_sums, numeric_variables, ratio
 
 Rival = str | Sequence[str] | Recording | Sequence[Recording] | Callable[[pd.DataFrame], ArrayLike]
 
@@ -74,16 +74,20 @@ def activities(
     simulated: Mapping[str, Recording], sessions: Sequence[Typed], design: Design, place: str
 ) -> dict[str, Activity]:
     """For each recorded session, the activity in its replay, or else in the one free run."""
-    by_session = {each.metadata.get("session"): each for each in simulated.values()}
-    free_run, found = None, {}
+    free = free_runs(simulated)
+    replays = [each for name, each in simulated.items() if name not in free]
+    by_session = {str(each.metadata["session"]): each for each in replays}
+    if len(by_session) < len(replays):
+        raise NeuroplanError(f"{place}: two replays have the same `session`; give each session its own name")
+    stand_in = list(free.values() or simulated.values())
+    shared, found = None, {}
     for session in sessions:
-        name = session.recording.metadata.get("session")
-        replay = by_session.get(name) if name and len(by_session) == len(simulated) else None
+        replay = by_session.get(session.name)
         if replay is not None and len(replay.trials) == len(session.codes):
-            found[session.name] = _activity(Typed(name or "", replay, session.names, session.codes), design)
-        elif len(simulated) == 1:
-            free_run = free_run or _activity(Typed.of(place, next(iter(simulated.values())), design), design)
-            found[session.name] = free_run
+            found[session.name] = _activity(replace(session, recording=replay), design)
+        elif len(stand_in) == 1:
+            shared = shared or _activity(Typed.of(place, stand_in[0], design), design)
+            found[session.name] = shared
         else:
             raise NeuroplanError(
                 f"{place}: none of these {len(simulated)} recordings is a replay of the {len(session.codes)} "

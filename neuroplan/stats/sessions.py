@@ -1,6 +1,7 @@
 """What every analysis starts from: named sessions, trial variables as numbers, and windowed rates."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,26 @@ def named_sessions(recordings: Recordings, place: str) -> dict[str, Recording]:
         f"{name} #{i + 1}" if repeated[i] else str(name): each
         for i, (name, each) in enumerate(zip(names, sessions, strict=True))
     }
+
+
+def named_like(simulated: Recordings, recorded: Mapping[str, Recording], place: str) -> dict[str, Recording]:
+    """The simulations by name. Replays of sessions without names of their own are paired with them in order."""
+    runs = list(named_sessions(simulated, place).values())
+    replays = [each for each in runs if each.metadata.get("replayed")]
+    if [each.metadata.get("session") for each in replays] == [
+        each.metadata.get("session") for each in recorded.values()
+    ]:
+        runs = [each for each in runs if not each.metadata.get("replayed")]
+        runs += [
+            replace(each, metadata={**each.metadata, "session": name})
+            for name, each in zip(recorded, replays, strict=True)
+        ]
+    return named_sessions(runs, place)
+
+
+def free_runs(simulated: Mapping[str, Recording]) -> dict[str, Recording]:
+    """The simulations that made their own choices: a replay bears the name of its recorded session."""
+    return {name: each for name, each in simulated.items() if "session" not in each.metadata}
 
 
 def unit_table(sessions: Mapping[str, Recording]) -> pd.DataFrame:

@@ -177,3 +177,9 @@ def test_replays_of_other_sessions_are_refused(study):
     replays, recorded = study
     with pytest.raises(NeuroplanError, match="session 'c'"):
         compare(replays[:2], recorded)
+
+
+def test_replays_of_sessions_without_names_are_paired_in_order(study, result):
+    replays = [replace(each, metadata={"replayed": True}) for each in study[0]]
+    recorded = [replace(each, metadata={}) for each in study[1]]
+    assert compare(replays, recorded, splits=5).scores.score[0] == result.scores.score[0]

@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import neuroplan as npl
+from neuroplan.cli import main
+from tests.stats.synthetic import bump, juice_signals, juice_trials, spiking
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """A run on the built-in offers, and a lab's tables, in ms, of cells seen under other offers too."""
+    folder, rng = tmp_path_factory.mktemp("study"), np.random.default_rng(0)
+    run = npl.simulate(npl.planning_circuit(npl.tasks.juice_choice()), 90, seed=0, engine="rate")
+    replace(run, metadata={**run.metadata, "model": {"task": {"builtin": "juice-choice"}}}).save(
+        folder / "run/recording.nwb"
+    )
+    trials = juice_trials(rng)
+    trials = trials.assign(side_a="left", choice=trials.outcome.map({"A": "left", "B": "right"}))
+    cells = spiking(rng, trials, bump(juice_signals(trials), 0.1, gain=25))
+    trials[trials.filter(like="_time").columns] *= 1000
+    trials.rename(columns={"onset_time": "Offer on"}).to_csv(folder / "trials.csv", index=False)
+    names = np.repeat(cells.units.index, np.diff(cells.spike_offsets))
+    pd.DataFrame({"unit": names, "time": 1000 * cells.spike_times}).to_csv(folder / "spikes.csv", index=False)
+    return folder
+
+
+def command(study, out, *more):
+    tables = [
+        study / "trials.csv",
+        "--spikes",
+        study / "spikes.csv",
+        "--column",
+        "onset_time=Offer on",
+        "--time-unit",
+        "ms",
+    ]
+    return main(list(map(str, ["compare", study / "run", *tables, "--region", "OFC", "--out", out, *more])))
+
+
+def test_a_run_is_replayed_on_a_users_tables(study, tmp_path, capsys):
+    assert command(study, tmp_path, "--rival", "offers=offer_a,offer_b") == 0
+    scores = pd.read_csv(tmp_path / "tables/scores.csv", index_col="model")
+    assert scores.score["circuit"] > scores.score["offers"] > scores.score["shuffled circuit"]
+    assert pd.read_csv(tmp_path / "tables/summary.csv").trials_used.item() == 1
+    assert set(pd.read_csv(tmp_path / "tables/choices.csv").source) == {"simulated", "recorded"}
+    assert (tmp_path / "comparison-OFC.png").exists()
+
+    report = (tmp_path / "report.html").read_bytes()
+    assert command(study, tmp_path) == 2
+    assert "--overwrite" in capsys.readouterr().err
+    assert (tmp_path / "report.html").read_bytes() == report
+
+    assert command(study, tmp_path, "--no-replay", "--overwrite") == 0
+    assert "of the recorded trials are of a type that was also simulated" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "ofc-juice"], "did you mean 'ofc-juice-choice'"),
+        (["run", "trials.csv"], "--spikes"),
+        (["run", "missing.nwb"], "no such file"),
+        ([".", "ofc-juice-choice"], "holds no recording.nwb"),
+        (["run", "run/recording.nwb", "--rival", "mine"], "joined by '='"),
+        (["run", "run/recording.nwb", "--cells", "region=V1"], "no unit has region V1"),
+    ],
+)
+def test_bad_input_exits_with_2_and_writes_nothing(study, tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(study)
+    assert main(["compare", *arguments, "--out", str(tmp_path / "out")]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
