@@ -109,10 +109,10 @@ def _trains(spikes: pd.DataFrame | Mapping[str, ArrayLike] | None) -> dict[str, 
     if spikes is None:
         return {}
     if isinstance(spikes, Mapping):
-        trains = (pd.Series(np.ravel(times), name="time") for times in spikes.values())
+        columns = (pd.Series(np.ravel(times), name="time") for times in spikes.values())
         return {
             name: as_times(f"spikes of unit {name!r}", train, required=True)
-            for name, train in zip(unit_names(spikes), trains, strict=True)
+            for name, train in zip(unit_names(spikes), columns, strict=True)
         }
     require_columns("spikes", spikes, "unit", "time")
     times = as_times("spikes", spikes["time"], required=True)
