@@ -4,6 +4,7 @@ from . import tasks as tasks
 from ._version import __version__ as __version__
 from .circuit.dopamine import Dopamine as Dopamine
 from .circuit.form import Circuit as Circuit
+from .circuit.inference import inference_circuit as inference_circuit
 from .circuit.interventions import Clamp as Clamp
 from .circuit.interventions import Lesion as Lesion
 from .circuit.interventions import Stimulate as Stimulate
@@ -19,6 +20,8 @@ from .inference.evaluation import evaluate as evaluate
 from .inference.evaluation import evaluate_policies as evaluate_policies
 from .inference.planning import plan as plan
 from .protocol.replay import replay as replay
+from .protocol.game_table import by_step as by_step
+from .protocol.exporting import export as export
 from .protocol.settings import FallingBound as FallingBound
 from .protocol.settings import Record as Record
 from .protocol.simulate import simulate as simulate
@@ -28,10 +31,12 @@ from .recording.recording import Recording as Recording
 from .recording.tables import read_tables as read_tables
 from .stats.classes import classify as classify
 from .stats.comparison import compare as compare
+from .stats.fitting import fit as fit
 from .stats.regression import tuning as tuning
 from .tasks.game import Game as Game
 from .tasks.settings import Learning as Learning
 from .tasks.settings import Offer as Offer
 from .tasks.settings import Timing as Timing
+from .tasks.staging import Staging as Staging
 from .tasks.task import Task as Task
 from .protocol.sweep import sweep as sweep

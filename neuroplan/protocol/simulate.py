@@ -18,11 +18,13 @@ from neuroplan.engines import engine_named
 from neuroplan.engines.base import Engine
 from neuroplan.errors import NeuroplanError, require_count, require_number
 from neuroplan.protocol import runner
+from neuroplan.protocol.game_script import GameScript
 from neuroplan.protocol.planning_script import PlanningScript
 from neuroplan.protocol.script import Request, Script, SlotScript
 from neuroplan.protocol.settings import FallingBound, Record
 from neuroplan.recording.recording import Recording
 from neuroplan.tasks.conditions import Conditions, as_table
+from neuroplan.tasks.game import Game
 from neuroplan.tasks.settings import Timing
 from neuroplan.tasks.task import Task
 
@@ -35,6 +37,8 @@ def script_for(request: Request) -> Script:
     task = request.circuit.task
     if isinstance(task, Task):
         return PlanningScript(request, task)
+    if isinstance(task, Game):
+        return GameScript(request, task)
     return SlotScript(request)
 
 

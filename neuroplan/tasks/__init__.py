@@ -17,3 +17,4 @@ from .game import Game as Game
 from .games import conditioning as conditioning
 from .games import limited_offer as limited_offer
 from .games import variable_reward as variable_reward
+from .games import variable_reward_conditions as variable_reward_conditions

@@ -1,10 +1,10 @@
 """A partially observed game, the generative model of active inference (Friston et al. 2014)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from html import escape
 from math import log
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,8 @@ from neuroplan.tasks.parsing import (
     per_state,
     start_distribution,
 )
+from neuroplan.tasks.settings import Learning
+from neuroplan.tasks.staging import Staging
 
 Indices = NDArray[np.intp]
 Names = tuple[str, ...]
@@ -42,6 +44,9 @@ class Game:
     actions: Names
     observations: Names
     name: str
+    staging: Staging = field(default_factory=Staging)
+    learning: Learning | None = None
+    first_beliefs: Floats | None = None  # the transitions that a learner expects before its first trial
 
     @classmethod
     def from_arrays(
@@ -58,6 +63,7 @@ class Game:
         actions: Sequence[str] | None = None,
         observations: Sequence[str] | None = None,
         name: str = "game",
+        staging: Staging | None = None,
     ) -> Self:
         """A game from its probability tables, which are copied.
 
@@ -65,7 +71,7 @@ class Game:
         transitions that never change may leave out the step. `C` is the preferred distribution over final
         states, and `D` the prior over the first. `policies[policy, step]` lists the allowed action
         sequences, by name or index; without it all are allowed. A played game begins in `start`, a
-        state or a distribution, which is `D` by default.
+        state or a distribution, which is `D` by default. `staging` times the steps for a circuit.
         """
         likelihood = _table("A", A, "[observation, state]", 2)
         transitions = _transition_table(B)
@@ -74,6 +80,8 @@ class Game:
         if observations is None and np.array_equal(likelihood, np.eye(len(likelihood))):
             observations = state_names
         observation_names = names_for("observation", observations, len(likelihood))
+        staging = staging or Staging()
+        staging.check(observation_names)
 
         listed = None if policies is None else _listed_policies(policies, action_names)
         n_steps = _count_steps(steps, transitions, listed)
@@ -92,6 +100,7 @@ class Game:
             actions=action_names,
             observations=observation_names,
             name=name,
+            staging=staging,
         )
 
     @property
@@ -100,9 +109,43 @@ class Game:
 
     def with_transitions(self, B: ArrayLike) -> Self:
         """The same game with other transitions, such as learned ones."""
-        return replace(
-            self, transitions=_transitions(_transition_table(B), self.steps, self.states, self.actions)
-        )
+        return replace(self, transitions=self._checked(B))
+
+    def with_learning(self, learning: Learning | None = None, beliefs: ArrayLike | None = None) -> Self:
+        """The same game for a circuit that learns the transitions by counting, over a run of trials.
+
+        It starts from `beliefs`, indexed as `B`, which are worth `learning.prior_count` observations. By
+        default they are uniform over the states that can follow. Preferences are never learned.
+        """
+        learning = Learning() if learning is None else learning
+        if not isinstance(learning, Learning) or not learning.transitions:
+            raise NeuroplanError(f"a game's learning must be a Learning of transitions, not {learning!r}")
+        if beliefs is None:
+            possible = compact(self.transitions) > 0
+            beliefs = np.broadcast_to(possible / possible.sum(-2, keepdims=True), self.transitions.shape)
+        return replace(self, learning=learning, first_beliefs=self._checked(beliefs))
+
+    def _checked(self, B: ArrayLike) -> Floats:
+        return _transitions(_transition_table(B), self.steps, self.states, self.actions)
+
+    def describe(self) -> dict[str, Any]:
+        """The game as plain data, to be stored with a recording. Its tables are `from_arrays`' arguments."""
+        return {
+            "name": self.name,
+            "states": list(self.states),
+            "actions": list(self.actions),
+            "observations": list(self.observations),
+            "steps": self.steps,
+            "A": self.likelihood.tolist(),
+            "B": compact(self.transitions).tolist(),
+            "C": self.preferences.tolist(),
+            "D": self.prior.tolist(),
+            "policies": self.policies.tolist(),
+            "start": self.start.tolist(),
+            "staging": asdict(self.staging),
+            "learning": asdict(self.learning) if self.learning else None,
+            "first_beliefs": None if self.first_beliefs is None else compact(self.first_beliefs).tolist(),
+        }
 
     def __repr__(self) -> str:
         return (
@@ -124,6 +167,11 @@ class Game:
             "<table><tr><th>state</th><th>prior</th><th>preference</th><th>likeliest observation</th></tr>"
             f"{''.join(rows)}</table>"
         )
+
+
+def compact(transitions: Floats) -> Floats:
+    """Transitions without their step axis, if they never change."""
+    return np.asarray(transitions[0] if (transitions == transitions[0]).all() else transitions)
 
 
 def indices_of(place: str, kind: str, given: ArrayLike, names: Names) -> Indices:

@@ -3,14 +3,19 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from neuroplan.errors import NeuroplanError, require_count, require_number
+from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
+from neuroplan.tasks.conditions import numbers_in
 from neuroplan.tasks.game import Game
 from neuroplan.tasks.parsing import Floats
+from neuroplan.tasks.staging import Staging
 
 _MOST_OFFER_STEPS = 256
 _CONDITIONING_STEPS = 5
+_DELAY_SECONDS = 0.5
+_DETECTION_SECONDS = 0.15
 
 
 def limited_offer(
@@ -71,7 +76,8 @@ def conditioning(
 
     A trial runs "waiting", "cue 75%", "delay 75%", and then "reward" or "no reward". While waiting, the
     agent expects some cue with probability `cued`, a reward out of the blue with probability `uncued`,
-    and otherwise nothing. `utility` is the log preference for reward over every other state.
+    and otherwise nothing. `utility` is the log preference for reward over every other state. For a
+    circuit the cue lasts 1 s and the delay 0.5 s.
     """
     chances = _numbers("probabilities", probabilities, least=0, most=1)
     labels = _labels("probabilities", 100 * chances)
@@ -79,23 +85,37 @@ def conditioning(
     moves |= {f"cue {label}%": {f"delay {label}%": 1.0} for label in labels}
     for label, chance in zip(labels, chances, strict=True):
         moves[f"delay {label}%"] = {"reward": chance, "no reward": 1 - chance}
-    return _pavlovian("conditioning", moves, {"reward": require_number("utility", utility), "no reward": 0})
+    staging = Staging(
+        seconds={f"delay {label}%": _DELAY_SECONDS for label in labels},
+        cues={f"cue {label}%": f"{label}%" for label in labels},
+        rewards={"reward": 1.0, "no reward": 0.0},
+        waits=True,
+    )
+    outcomes = {"reward": require_number("utility", utility), "no reward": 0}
+    return _pavlovian("conditioning", moves, outcomes, staging)
 
 
 def variable_reward(
     sizes: Sequence[float] = (0.1, 0.3, 1.2, 2.5, 5, 10, 20),
     probabilities: Sequence[float] | None = None,
     *,
-    cued: float = 0.05,
+    cued: float = 0.1,
     uncued: float = 0.05,
-    utility: float = 4,
-    exponent: float = 0.5,
+    utility: float = 3,
+    half_saturation: float = 5,
 ) -> Game:
     """Rewards of varying size in µl, with or without a cue, as in Eshel et al. 2016.
 
     A reward is noticed before its size is: "waiting", ("cue", "delay",) "reward detected", "reward 2.5".
-    Sizes are equally likely unless `probabilities` are given. The log preference for a reward is
-    `utility · (size / largest size) ^ exponent`. `cued` and `uncued` are as in `conditioning`.
+    An "empty cue", as likely as the other, leads through "empty delay" to "no reward". Sizes are equally
+    likely unless `probabilities` are given. `cued` and `uncued` are as in `conditioning`.
+
+    A volume v is worth v / (v + `half_saturation`): that is its chance of leaving the animal "sated", a
+    state whose log preference is `utility`. Giving each size a preference of its own would not do, as the
+    entropy of seven sizes would then make nearly every reward worse than an unknown one.
+
+    For a circuit the reward comes 1.5 s after the cue, and its size is known 0.15 s later.
+    `variable_reward_conditions` turns a recorded session's trials into this game's.
     """
     volumes = _numbers("sizes", sizes, above=0)
     rewards = [f"reward {label}" for label in _labels("sizes", volumes)]
@@ -106,18 +126,50 @@ def variable_reward(
         raise NeuroplanError(
             f"probabilities must be {len(volumes)} numbers that sum to 1, not {probabilities}"
         )
-    worth = (volumes / volumes.max()) ** require_number("exponent", exponent, above=0)
+    worth = volumes / (volumes + require_number("half_saturation", half_saturation, above=0))
     moves = {
-        "waiting": _while_waiting(["cue"], cued, "reward detected", uncued),
+        "waiting": _while_waiting(["cue", "empty cue"], cued, "reward detected", uncued),
         "cue": {"delay": 1.0},
         "delay": {"reward detected": 1.0},
+        "empty cue": {"empty delay": 1.0},
+        "empty delay": {"no reward": 1.0},
         "reward detected": dict(zip(rewards, chances, strict=True)),
+        **{name: {"sated": each, "no reward": 1 - each} for name, each in zip(rewards, worth, strict=True)},
     }
-    outcomes = dict(zip(rewards, require_number("utility", utility) * worth, strict=True))
-    return _pavlovian("variable reward", moves, outcomes | {"no reward": 0})
+    staging = Staging(
+        seconds={
+            "delay": _DELAY_SECONDS,
+            "empty delay": _DELAY_SECONDS,
+            "reward detected": _DETECTION_SECONDS,
+        },
+        cues={"cue": "reward", "empty cue": "nothing"},
+        rewards=dict(zip(rewards, volumes.tolist(), strict=True)) | {"no reward": 0.0},
+        arrivals=("reward detected",),
+        waits=True,
+    )
+    outcomes = {"sated": require_number("utility", utility), "no reward": 0}
+    return _pavlovian("variable reward", moves, outcomes, staging)
 
 
-def _pavlovian(name: str, moves: Mapping[str, Mapping[str, float]], outcomes: Mapping[str, float]) -> Game:
+def variable_reward_conditions(trials: pd.DataFrame) -> pd.DataFrame:
+    """The `conditions` with which a `variable_reward` circuit sees these trials.
+
+    `trials` has `cued` and `reward` (µl), as those of `datasets.dopamine_variable_reward` do. A cued trial
+    without reward shows the empty cue.
+    """
+    for column in ("cued", "reward"):
+        require_name("column", column, trials.columns, "trials")
+    histories = []
+    for cued, reward in zip(numbers_in(trials, "cued"), numbers_in(trials, "reward"), strict=True):
+        lead_in = ["cue", "delay"] if reward else ["empty cue", "empty delay"]
+        outcome = ["reward detected", f"reward {reward:g}"] if reward else ["no reward"]
+        histories.append(("waiting", *lead_in * bool(cued), *outcome))
+    return pd.DataFrame({"observations": histories})
+
+
+def _pavlovian(
+    name: str, moves: Mapping[str, Mapping[str, float]], outcomes: Mapping[str, float], staging: Staging
+) -> Game:
     """A fully observed game with nothing to choose. It starts in the first state, and outcomes last."""
     states = [*moves, *outcomes]
     transitions = np.diag([float(state in outcomes) for state in states])
@@ -132,6 +184,7 @@ def _pavlovian(name: str, moves: Mapping[str, Mapping[str, float]], outcomes: Ma
         states=states,
         actions=("wait",),
         name=name,
+        staging=staging,
     )
 
 
