@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from neuroplan.circuit.arithmetic import fit_subunits
 from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.circuit.neuron import calibrate
+from neuroplan.circuit.wiring import DEFAULT_NEURONS
 from neuroplan.engines import kernel
 from neuroplan.engines.base import Engine, Epoch, Probes, Seeds, State
 from neuroplan.engines.lanes import WIDTH
@@ -71,7 +72,8 @@ class Rate(Engine):
     def _lay_out_somas(self) -> kernel.Somas:
         circuit, nothing = self.circuit, np.empty(0, dtype=np.float32)
         rate_per_spike = 1 / (circuit.neurons * circuit.neuron.peak_rate * self.tick)
-        fano = calibrate(circuit.neuron, circuit.neurons, self.dt).fano if self.noise else 0.0
+        # It is the same for any pool size, so a sweep or fit over sizes calibrates once.
+        fano = calibrate(circuit.neuron, DEFAULT_NEURONS, self.dt).fano if self.noise else 0.0
         return kernel.Somas(
             gains=nothing,
             biases=nothing,
