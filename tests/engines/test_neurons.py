@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from numba import njit
+from scipy import stats
+
+import neuroplan as npl
+from neuroplan.circuit.arithmetic import fit_subunits
+from neuroplan.engines import lane_math
+from neuroplan.engines.lanes import load, store
+
+
+def constant_pools(drives, **options):
+    wiring = npl.Wiring()
+    for drive in drives:
+        wiring.define(npl.Pool(f"at {drive}"), "test", drive)
+    return wiring.compile(**options)
+
+
+@njit(_nrt=False)
+def apply_lanes(x, logs, exps):
+    for at in range(0, len(x), 8):
+        store(logs, at, lane_math.log(load(x, at)))
+        store(exps, at, lane_math.exp(load(logs, at)))
+
+
+@njit(_nrt=False)
+def fill_with_noise(seed, out):
+    generator = (load(seed, 0), load(seed, 8), load(seed, 16), load(seed, 24))
+    for at in range(0, out.size, 16):
+        generator, first, second = lane_math.draw_pair(
+            generator, lane_math.NOISE_LINEAR, lane_math.NOISE_CUBIC
+        )
+        store(out, at, first)
+        store(out, at + 8, second)
+
+
+def test_log_and_exp_match_numpy_to_single_precision():
+    x = np.geomspace(1e-12, 1e6, 4000).astype(np.float32)
+    logs, exps = np.empty_like(x), np.empty_like(x)
+    apply_lanes(x, logs, exps)
+    np.testing.assert_allclose(logs, np.log(x.astype(float)), rtol=2e-7, atol=3e-7)
+    np.testing.assert_allclose(exps, np.exp(logs.astype(float)), rtol=2e-6)
+
+
+def test_noise_is_standard_and_uncorrelated_across_lanes_and_steps():
+    noise = np.empty((50_000, 32), dtype=np.float32)
+    fill_with_noise(np.random.default_rng(0).integers(-(2**31), 2**31, 32, dtype=np.int32), noise)
+    assert abs(noise.mean()) < 4 / np.sqrt(noise.size)
+    assert abs(noise.var() - 1) < 4 * np.sqrt(2 / noise.size)
+    assert np.abs(np.corrcoef(noise.T) - np.eye(32)).max() < 4.5 / np.sqrt(len(noise))
+
+
+@pytest.mark.parametrize("dt", [0.001, 0.0005, 0.0001])
+@pytest.mark.parametrize(
+    "neuron", [npl.Neuron(), npl.Neuron(noise=1.0, bias_sd=0.4, gain_sd=0.3, peak_rate=20)]
+)
+def test_a_pools_rate_is_its_drive_at_any_step(neuron, dt):
+    drives = np.array([0.002, 0.1, 0.5, 1.0, 1.8])
+    recording = npl.simulate(
+        constant_pools(drives, neurons=37, neuron=neuron), 20, duration=2, dt=dt, seed=0, record="all"
+    )
+    counts = recording.counts("onset", (0, 2)).values.reshape(20, 5, 37).mean(axis=2) / 2 / neuron.peak_rate
+    assert (np.abs(counts.mean(axis=0) - drives) <= 4.5 * stats.sem(counts) + 0.003 * drives).all()
+
+
+def test_spikes_respect_the_refractory_period_and_add_up_to_the_pool_rates():
+    recording = npl.simulate(constant_pools([0.3, 2.0], neurons=11), 3, duration=0.5, seed=0, record="all")
+    assert min(np.diff(recording.spikes(unit)).min() for unit in recording.units.index) > 0.002 - 1e-9
+    from_spikes = recording.psth("onset", (0, 0.5), 0.01).values.reshape(3, 50, 2, 11).mean(axis=3)
+    np.testing.assert_allclose(recording.rates.sel(time=slice(0, None)), from_spikes, rtol=1e-5)
+
+
+def test_intervals_match_a_plain_simulation_with_gaussian_noise():
+    from neuroplan.circuit.neuron import calibrate
+
+    neuron, dt, rng = npl.Neuron(bias_sd=0), 0.0005, np.random.default_rng(0)
+    current = calibrate(neuron, 50, dt).current(np.array([0.4]))
+    v, steps = np.zeros(20_000), np.zeros(20_000)
+    for step in range(1, 1500):
+        v += (current - v) * dt / neuron.tau + neuron.noise * np.sqrt(dt / neuron.tau) * rng.standard_normal(
+            len(v)
+        )
+        steps[(v > 1) & (steps == 0)] = step + round(neuron.refractory / dt) - 1
+    recording = npl.simulate(
+        constant_pools([0.4], neurons=50, neuron=neuron), 1, duration=20, seed=0, record="all"
+    )
+    ours = np.concatenate([np.diff(recording.spikes(unit)) for unit in recording.units.index])
+    assert stats.ks_2samp(np.rint(ours / dt), steps).pvalue > 0.001
+
+
+@pytest.mark.parametrize("engine", ["messages", "rate"])
+@pytest.mark.parametrize("arithmetic", ["multiplicative", "log-dendrite"])
+def test_a_circuit_of_ones_own_computes_its_formula(engine, arithmetic):
+    wiring, a, b = npl.Wiring(), npl.Pool("a"), npl.Pool("b")
+    wiring.define(a, "x", wiring.slot("light", 0.2)[()])
+    wiring.define(b, "x", 0.5)
+    wiring.next_stage()
+    branches = a + 0.1, npl.Branch(b, -2, modulator=a), npl.Branch(a - b, -1.5, linear=True)
+    wiring.define(npl.Pool("c"), "y", *branches, scale=0.3)
+    rates = npl.simulate(
+        wiring.compile(arithmetic=arithmetic), 2, engine=engine, conditions={"light": [0.4, 0.9]}
+    ).rates
+    light = np.array([0.4, 0.9])
+    expected = 60 * 0.3 * (light + 0.1) * 0.5 ** (-2 * light) * np.exp(-1.5 * (light - 0.5))
+    np.testing.assert_allclose(
+        rates.sel(pool="c")[:, -1], expected, rtol=1e-5 if arithmetic == "multiplicative" else 0.01
+    )
+
+
+def test_more_subunits_fit_the_logarithm_better():
+    z = np.geomspace(0.001, 2, 777)
+    errors = [np.abs(fit_subunits(count).log(z) - np.log(z)).max() for count in range(1, 8)]
+    assert (np.diff(errors) < 0).all()
+    assert errors[5] < 0.002
