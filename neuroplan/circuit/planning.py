@@ -19,6 +19,7 @@ from neuroplan.circuit.planning_slots import PlanningSlots
 from neuroplan.circuit.wiring import DEFAULT_NEURONS, Branch, Pool, Sum, Wiring, total
 from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
 from neuroplan.inference.planning import RULES
+from neuroplan.tasks.settings import amended
 from neuroplan.tasks.task import Task
 
 MOST_CHOICES = 25_000
@@ -63,9 +64,11 @@ def planning_circuit(
     adaptation = require_number("adaptation", adaptation, least=0, most=0.9)
     _refuse_if_too_large(task)
     rule = depth.choose_rule(task, gain) if rule is None else RULES[require_name("rule", rule, RULES)]
-    neuron, seconds = neuron or Neuron(), depth.planning_time(task, rule, gain)
+    neuron, seconds = amended(Neuron(), neuron or {}, "neuron"), depth.planning_time(task, rule, gain)
     needed = depth.neurons_needed(seconds, task.horizon, gain, neuron)
-    modulation = Dopamine() if dopamine is True else dopamine or None
+    modulation = (
+        None if dopamine is False else amended(Dopamine(), {} if dopamine is True else dopamine, "dopamine")
+    )
 
     compiler = _Compiler(task, rule, gain, modulation, neuron, arithmetic == "sum-of-logs")
     compiler.add_all(adaptation)

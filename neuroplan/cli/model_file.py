@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import neuroplan
 from neuroplan.circuit.interventions import Clamp, Intervention, Lesion, Stimulate
+from neuroplan.circuit.neuron import Neuron
 from neuroplan.cli.checking import checked, converted, located, parameter_types
 from neuroplan.errors import NeuroplanError, require_name
 from neuroplan.protocol.experiment import SECTIONS, Experiment, builder_for
@@ -16,6 +17,7 @@ from neuroplan.protocol.simulate import simulate
 from neuroplan.recording.files import reading
 from neuroplan.tasks.parsing import Moves
 from neuroplan.tasks.registry import BUILT_IN
+from neuroplan.tasks.settings import Learning, Timing
 from neuroplan.tasks.task import Task
 
 MOST_BYTES = 20_000_000
@@ -75,7 +77,7 @@ def _task(values: dict[str, Any], name: str) -> tuple[Callable[..., Any], dict[s
         types |= parameter_types(source)
     else:
         values = {"name": name} | values
-    arguments = checked(values, types, "task")
+    arguments = _checked_changes(values, types, "task", timing=Timing, learning=Learning)
     for key, parameter in inspect.signature(source).parameters.items():
         if (
             parameter.default is parameter.empty
@@ -90,11 +92,35 @@ def _task(values: dict[str, Any], name: str) -> tuple[Callable[..., Any], dict[s
 
 
 def _circuit(values: object, builder: Callable[..., Any]) -> dict[str, Any]:
-    arguments = checked(values, parameter_types(builder, "task", "game") | {"preset": str}, "circuit")
-    if (preset := arguments.pop("preset", None)) is None:
-        return arguments
-    require_name("preset", preset, neuroplan.presets.PRESETS, "circuit.preset")
-    return {**neuroplan.presets.PRESETS[preset], **arguments}
+    types = parameter_types(builder, "task", "game") | {"preset": str}
+    arguments = _checked_changes(
+        converted(values, dict[str, Any], "circuit"), types, "circuit", neuron=Neuron
+    )
+    if "preset" in arguments:
+        name = arguments.pop("preset")
+        require_name(
+            "preset", name, neuroplan.presets.PRESETS if "latency" in types else (), "circuit.preset"
+        )
+        preset = neuroplan.presets.PRESETS[name]
+        arguments = {**preset, **arguments, "neuron": vars(preset["neuron"]) | arguments.get("neuron", {})}
+    if "neuron" in arguments:
+        with located("circuit"):
+            arguments["neuron"] = Neuron(**arguments["neuron"])
+    return arguments
+
+
+def _checked_changes(
+    values: dict[str, Any], types: Mapping[str, Any], place: str, **settings: type
+) -> dict[str, Any]:
+    """As `checked`, but the tables of `settings` stay mappings: they change a built-in's own only where they speak."""
+    changes = {
+        key: checked(values[key], parameter_types(kind), f"{place}.{key}")
+        for key, kind in settings.items()
+        if isinstance(values.get(key), Mapping) and types.get(key) is not bool
+    }
+    return (
+        checked({key: value for key, value in values.items() if key not in changes}, types, place) | changes
+    )
 
 
 def _intervention(values: dict[str, Any], place: str) -> Intervention:

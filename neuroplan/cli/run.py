@@ -57,7 +57,7 @@ def _summary(recording: "Recording") -> str:
         return "\n".join([*lines, "The circuit took no action."])
     table = choice_table(trials)
     formats = {"share": "{:.1%}".format, "mean_rt": "{:.3f} s".format}
-    lines += ["", table.head(_MOST_CHOICES_SHOWN).to_string(formatters=formats, na_rep="-", index=False)]  # type: ignore[call-overload]
+    lines += ["", table.head(_MOST_CHOICES_SHOWN).to_string(formatters=formats, na_rep="-", index=False)]
     if len(table) > _MOST_CHOICES_SHOWN:
         lines.append(f"… and {len(table) - _MOST_CHOICES_SHOWN} more in trials.csv")
     return "\n".join([*lines, ""])

@@ -105,7 +105,8 @@ def _name_events(ax: Axes, events: dict[str, float], title: str) -> None:
 
 
 def _spikes_by_region(ax: Axes, one: Recording, zero: float, event: str) -> Axes:
-    trains, colours, middles = [], [], {}
+    trains: list[Any] = []
+    colours, middles = [], {}
     for region in _in_order(one.units.region):
         names = one.units.index[one.units.region == region]
         names = names[np.unique(np.linspace(0, len(names) - 1, _MOST_UNITS).astype(int))]

@@ -24,7 +24,8 @@ from neuroplan.recording.recording import Recording
 
 MOST_STEPS_PER_TRIAL = 1 << 29
 _BATCH_BYTES = 50e6
-_MOST_PER_BATCH = 256
+# A fraction of a second: long enough to hide the cost of Python, and short enough for progress and Ctrl-C.
+_BATCH_NEURON_STEPS = 6e8
 _TYPICAL_DRIVE = 0.4
 
 
@@ -87,11 +88,12 @@ def run(script: Script, request: Request, job: Job, metadata: dict[str, Any]) ->
             return pieces
 
         agents = range(total // length)
-        most = max(1, int(_BATCH_BYTES // working))
+        steps = 2 * script.typical / tick * (circuit.n_neurons if engine.spikes else 20 * len(circuit.pools))
+        most = max(1, int(min(_BATCH_BYTES / working, _BATCH_NEURON_STEPS / steps)))
         if engine.fixed_batch:
             size = max(1, min(engine.fixed_batch, 200_000 // len(circuit.pools)))
         else:
-            rounds = ceil(len(agents) / (workers * min(most, _MOST_PER_BATCH)))
+            rounds = ceil(len(agents) / (workers * most))
             size = ceil(len(agents) / (workers * rounds))
         with ThreadPoolExecutor(workers) as threads:
             try:

@@ -3,14 +3,22 @@
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 
-from neuroplan.tasks import bandits, choices, games, sequential
+from neuroplan.tasks import bandits, choices, games, mazes, sequential
 from neuroplan.tasks.game import Game
 from neuroplan.tasks.task import Task
 
 _MAKERS: tuple[Callable[..., Task | Game], ...] = (
     choices.two_lever,
     choices.juice_choice,
+    choices.graded_choice,
+    choices.saccade_choice,
+    choices.contingency,
     sequential.t_maze,
+    sequential.lever_sequences,
+    mazes.maze,
+    mazes.grid_maze,
+    mazes.detour,
+    mazes.six_junction_maze,
     bandits.bandit,
     bandits.two_step,
     games.limited_offer,

@@ -1,8 +1,23 @@
 """The parts of an experiment beside its states and rewards: timing, offers and learning."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
-from neuroplan.errors import require_number
+from neuroplan.errors import NeuroplanError, require_name, require_number
+
+Settings = TypeVar("Settings")
+
+
+def amended(base: Settings, changes: Settings | Mapping[str, Any], place: str) -> Settings:
+    """Settings given whole, or as a mapping of the fields that differ from `base`."""
+    if isinstance(changes, type(base)):
+        return changes
+    if not isinstance(changes, Mapping):
+        raise NeuroplanError(f"{place} must be a {type(base).__name__}, not {changes!r:.60}")
+    for name in changes:
+        require_name("setting", name, vars(base), place)
+    return replace(base, **changes)  # type: ignore[type-var]
 
 
 @dataclass(frozen=True)

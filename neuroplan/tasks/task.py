@@ -14,7 +14,7 @@ from scipy import sparse
 from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
 from neuroplan.tasks import parsing
 from neuroplan.tasks.parsing import Floats, Moves
-from neuroplan.tasks.settings import Learning, Offer, Timing
+from neuroplan.tasks.settings import Learning, Offer, Timing, amended
 from neuroplan.tasks.utility import NOISE_HEADROOM, UTILITY_NAMES, Utility, UtilityRule
 
 MOST_STEPS = 10_000
@@ -122,6 +122,9 @@ class Task:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "horizon", require_count("horizon", self.horizon, most=MOST_STEPS))
+        object.__setattr__(self, "timing", amended(Timing(), self.timing, "timing"))
+        if self.learning is not None:
+            object.__setattr__(self, "learning", amended(Learning(), self.learning, "learning"))
         size = self.horizon * self.transitions.shape[0]
         require_count("steps × states × actions", size, most=MOST_POLICY_ENTRIES)
         for state in np.flatnonzero((self.start > 0) & self.terminal)[:1]:
@@ -140,7 +143,10 @@ class Task:
         _ = self.variant_transitions
 
     def replace(self, **changes: Any) -> "Task":
-        """A changed copy. `rewards` and `transitions`, by name, change only the entries that they list."""
+        """A changed copy. Mappings for `rewards`, `transitions`, `timing` and `learning` change only what they list."""
+        for name in ("timing", "learning"):
+            if getattr(self, name) and changes.get(name) is not None:
+                changes[name] = amended(getattr(self, name), changes[name], name)
         if "rewards" in changes:
             changes["rewards"] = parsing.per_state("rewards", changes["rewards"], self.states, self.rewards)
         if "start" in changes:

@@ -65,6 +65,11 @@ def test_a_model_file_as_windows_saves_it():
     assert pd.read_csv("out/trials.csv").choice.tolist() == ["left", "right"] * 2
 
 
+def test_settings_change_a_built_in_only_where_they_speak():
+    task = experiment_from({"task": {"builtin": "bandit", "learning": {"forgetting": 0.3}}}, "").task
+    assert task.learning == npl.Learning(transitions=False, initial_reward=0.5, forgetting=0.3)
+
+
 def test_sweep_takes_its_grid_from_the_file_and_the_command_line():
     Path("m.toml").write_text(MODEL + "[sweep]\ncircuit.gain = [1, 3]\n")
     assert main(["sweep", "m.toml", "--vary", "run.engine=rate,messages", "--workers", "1"]) == 0
@@ -79,7 +84,7 @@ def test_sweep_takes_its_grid_from_the_file_and_the_command_line():
         ("neurons = 50", "nuerons = 50", "circuit: unknown key 'nuerons'; did you mean 'neurons'"),
         ("neurons = 50", 'neurons = "50"', "circuit.neurons: input should be a valid integer, not '50'"),
         ("rest_rate = 5", "rest = 5", "circuit.dopamine.rest: unknown key"),
-        ("go = 0.2", "go = -1", "task.timing: timing: go must be at least 0"),
+        ("go = 0.2", "go = -1", "task: timing: go must be at least 0"),
         ("crumb = 0.1", "crumb = 0.2", "from 'fork' under 'left' sum to 1.1, not 1"),
         ("apple = 2", "apple = nan", "'apple' must be a finite number"),
         ("horizon = 1", "horizon = 0", "horizon must be a whole number of at least 1"),
