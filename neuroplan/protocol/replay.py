@@ -17,6 +17,7 @@ from neuroplan.protocol.batch import Batch
 from neuroplan.protocol.history import Events, Path, conditions_of, since_onset
 from neuroplan.protocol.planning_script import PlanningScript, Trial
 from neuroplan.protocol.planning_table import named, step_suffix
+from neuroplan.protocol.replay_game import replay_game
 from neuroplan.protocol.script import Arrays, Behaviour, Request
 from neuroplan.protocol.settings import Record
 from neuroplan.protocol.simulate import simulate
@@ -57,6 +58,7 @@ def replay(
 
     The circuit plans freely until the moment at which the animal chose, and is then told that choice. It
     learns of an outcome or a reward only when the animal did, and a learner learns from the animal's history.
+    An inference circuit plays the recorded observations and actions, as whole games.
 
     Args:
         recordings: one session, or several. Each is a fresh agent, and the nth has the seed `seed + n`.
@@ -69,8 +71,8 @@ def replay(
         `model_choice` is the action that led the circuit's policy when the animal chose, and
         `model_probability` is that policy's share for the animal's action. Neither has any hindsight.
     """
-    if not isinstance(circuit, Circuit) or circuit.task is None:
-        raise NeuroplanError("replay takes a Circuit with a task, such as planning_circuit makes")
+    if not isinstance(circuit, Circuit):
+        raise NeuroplanError(f"replay takes a Circuit, not {type(circuit).__name__}")
     for name in set(options).intersection(_SET_BY_THE_TRIALS):
         raise NeuroplanError(f"replay takes no {name!r}: the recorded trials settle it")
     single = not isinstance(recordings, Iterable) or isinstance(recordings, str | pd.DataFrame)
@@ -94,8 +96,11 @@ def replay(
 
 
 def _run(circuit: Circuit, session: Recording, hindsight: bool, until: float, **options: Any) -> Recording:
-    if not isinstance(task := circuit.task, Task):
-        raise NeuroplanError("only a planning circuit can be replayed")
+    task = circuit.task
+    if task is None:
+        raise NeuroplanError("the circuit has no task, and so no trials")
+    if not isinstance(task, Task):
+        return replay_game(circuit, task, session, **options)
 
     def run(hindsight: bool, **changes: Any) -> Recording:
         script = partial(ReplayScript, task=task, session=session, hindsight=hindsight, until=until)

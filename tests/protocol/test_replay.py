@@ -145,3 +145,24 @@ def test_a_learner_needs_its_states_and_rewards():
         npl.replay(circuit, pd.DataFrame(whole, [0]))
     with pytest.raises(npl.NeuroplanError, match="takes no 'trials'"):
         npl.replay(circuit, session(2, **whole), trials=5)
+
+
+def test_an_inference_circuit_sees_the_recorded_rewards():
+    circuit = npl.inference_circuit(npl.tasks.variable_reward())
+    cued = np.array([False, False, True])
+    animal = session(3, cued=cued, reward=[0.1, 20, 20], outcome_time=1.5 * cued, lick_time=2.0)
+    run = npl.replay(circuit, animal, **QUICK)
+    assert run.trials.reward.tolist() == [0.1, 20, 20]
+    np.testing.assert_allclose(run.trials.lick_time - run.trials.onset_time, 2)
+    small, large, expected = rates(run, "precision (VTA)", (0.2, 0.6), "outcome")
+    assert small < 5.5 < expected < large
+    with pytest.raises(npl.NeuroplanError, match=r"outcome_time on trial 2 is 1\.00 s .* 1\.50 s"):
+        npl.replay(circuit, session(3, cued=cued, reward=20, outcome_time=1.0 * cued), **QUICK)
+
+
+def test_replaying_a_played_game_gives_back_its_precision():
+    circuit = npl.inference_circuit(npl.tasks.limited_offer(4))
+    free = npl.simulate(circuit, 4, **QUICK)
+    again = npl.replay(circuit, free, **QUICK | {"seed": 2})
+    np.testing.assert_allclose(again.trials.filter(like="precision"), free.trials.filter(like="precision"))
+    assert again.trials.choice_2.equals(free.trials.choice_2)
