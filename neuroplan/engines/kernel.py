@@ -133,16 +133,19 @@ def _fire(
     gains, biases, keep, dead = somas.gains, somas.biases, 1 - somas.leak, somas.refractory_steps
     linear, cubic = somas.noise * NOISE_LINEAR, somas.noise * NOISE_CUBIC
     count = generator[0] & 0
+    generator, first, second = draw_pair(generator, linear, cubic)
     for neuron in range(len(gains)):
         here = at + neuron * WIDTH
         push, v, free = current * gains[neuron] + biases[neuron], load(voltages, here), load(free_at, here)
-        generator, first, second = draw_pair(generator, linear, cubic)
         # A refractory neuron is held at 0, which also resets it on the step after a spike.
         v = where(free > step, 0.0, v * keep + (push + first))
-        free = where(v > 1.0, step + dead, free)
-        v = where(free > step + 1, 0.0, v * keep + (push + second))
-        free = where(v > 1.0, step + 1 + dead, free)
-        count = count + ones_where(free > step + dead - 1)
+        early = v > 1.0
+        v = where(early | (free > step + 1), 0.0, v * keep + (push + second))
+        fired = early | (v > 1.0)
+        free = where(fired, (step + 1 + dead) - ones_where(early), free)
+        count = count + ones_where(fired)
+        # Drawn one neuron ahead, so that the processor need not wait for it.
+        generator, first, second = draw_pair(generator, linear, cubic)
         store(voltages, here, v)
         store(free_at, here, free)
     return generator, to_float(count) * somas.rate_per_spike

@@ -11,7 +11,7 @@ Vector = Any
 Generator = tuple[Vector, Vector, Vector, Vector]
 
 NOISE_LINEAR, NOISE_CUBIC = 0.008440985, 4.218035e-08
-"""Bend the centred sum of two random bytes until it has a standard normal's variance, and overshoots a
+"""Bend the difference of two random bytes until it has a standard normal's variance, and overshoots a
 threshold by as much on average (0.5826). Firing rates depend on a step's noise through those two."""
 _LN2 = _ln(2)
 _BITS_OF_ROOT_HALF = 0x3F3504F3
@@ -54,10 +54,8 @@ def draw_pair(generator: Generator, linear: float, cubic: float) -> tuple[Genera
     word = a + d
     c, d = c ^ a, d ^ b
     generator = (a ^ d, b ^ c, c ^ (b << 9), (d << 11) | (d >> 21))
-    sums = (word & 0x00FF00FF) + ((word >> 8) & 0x00FF00FF)
-    first, second = to_float(sums & 0xFFFF) - 255.0, to_float(sums >> 16) - 255.0
-    return (
-        generator,
-        first * (linear + cubic * (first * first)),
-        second * (linear + cubic * (second * second)),
-    )
+    # Two differences of bytes, one in each half of the word. Each is read as the top half of a signed number.
+    both = (word & 0x00FF00FF) - ((word >> 8) & 0x00FF00FF)
+    first, second = to_float(both), to_float(both << 16)
+    linear, cubic = linear / 2.0**16, cubic / 2.0**48
+    return generator, first * (linear + cubic * (first * first)), second * (linear + cubic * (second * second))
