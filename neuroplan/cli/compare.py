@@ -100,6 +100,7 @@ def _replays(
     from neuroplan.cli.model_file import experiment_from, read_model
     from neuroplan.protocol.replay import replay
     from neuroplan.stats.designs import choose_design
+    from neuroplan.tasks.game import Game
 
     model = None if simulated[0].metadata.get("replayed") else simulated[0].metadata.get("model")
     if args.replay:
@@ -115,6 +116,8 @@ def _replays(
         progress_bar("Replaying", total) as advance,
     ):
         experiment = experiment_from(model, "model")
+        if isinstance(experiment.task, Game) and not args.replay:
+            return []
         # Only the pools' rates are scored, and the rate engine gives their mean at a fraction of the cost.
         return replay(
             experiment.circuit(),
@@ -122,6 +125,7 @@ def _replays(
             engine="rate",
             seed=args.seed,
             until=until,
+            timing=experiment.run_arguments.get("timing"),
             interventions=experiment.interventions,
             progress=advance,
         )

@@ -115,9 +115,8 @@ def compare(
         tables["fits"] = pd.concat([scored[["session"]].reset_index(), tables["fits"]], axis=1)
         for table, rows in tables.items():
             parts[table].append(_labelled(rows, region=name))
-        sample = [Typed.of(key, each, design) for key, each in sample_like(model, typed, rng).items()]
-        for source, population in {"simulated": sample, "recorded": typed}.items():
-            for table, rows in _profile(population, design, where).items():
+        for source, described in _profiles(model, typed, design, where, rng).items():
+            for table, rows in described.items():
                 parts[table].append(_labelled(rows, region=name, source=source))
     if not parts:
         raise NeuroplanError("compare: none of the `units` lies in a region that is compared")
@@ -190,13 +189,25 @@ def _contests(
     return contests
 
 
-def _profile(
-    population: Sequence[Typed], design: Design, where: tuple[str, Window] | None
-) -> dict[str, pd.DataFrame]:
-    with_units = [each for each in population if len(each.recording.units)]
-    tables = describe(with_units, design, where) if with_units else {}
+def _profiles(
+    model: Mapping[str, Recording],
+    recorded: Sequence[Typed],
+    design: Design,
+    where: tuple[str, Window] | None,
+    rng: np.random.Generator,
+) -> dict[str, dict[str, pd.DataFrame]]:
+    """The tables that describe each source's population."""
+    sample = [Typed.of(name, run, design) for name, run in sample_like(model, recorded, rng).items()]
+    with_units = [each for each in sample if len(each.recording.units)]
+    tables = {
+        "simulated": describe(with_units, design, where) if with_units else {},
+        "recorded": describe(recorded, design, where),
+    }
     if len(design.phases) > 1:
-        tables |= population_responses(with_units or population, design)
+        # A mean needs no matching of trial counts, so the whole run serves.
+        whole = [Typed.of(each.name, model[each.name], design) for each in sample]
+        tables["simulated"] |= population_responses(whole, design)
+        tables["recorded"] |= population_responses(recorded, design)
     return tables
 
 

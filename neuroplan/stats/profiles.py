@@ -70,14 +70,14 @@ def describe(
 
 
 def population_responses(sessions: Sequence[Typed], design: Design) -> dict[str, pd.DataFrame]:
-    """The mean `responses` of the units (without any, of the pools) by trial type, and their `phases`.
+    """The mean `responses` of the pools (without any, of the units) by trial type, and their `phases`.
 
     A phase's `change` is from the unit's rate before the event, over all types.
     """
     responses, phases = [], []
     for session in sessions:
         run = session.recording
-        rates = (run.psth if len(run.units) else run.pool_rates)(
+        rates = (run.psth if run.rates is None else run.pool_rates)(
             design.event, design.window, design.display_bin
         )
         kinds, times, units = _type_values(session, design), rates["time"].to_numpy(), rates.shape[2]
