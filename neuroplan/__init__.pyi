@@ -2,6 +2,7 @@ from . import plots as plots
 from . import stats as stats
 from . import tasks as tasks
 from ._version import __version__ as __version__
+from .circuit import presets as presets
 from .circuit.dopamine import Dopamine as Dopamine
 from .circuit.form import Circuit as Circuit
 from .circuit.inference import inference_circuit as inference_circuit

@@ -151,6 +151,7 @@ def _neurons(physiology: Mapping[str, Any], membrane: str, pools: Any, step: Any
         "current_pre = current_post : 1 (summed)",
         "activity_post += jump_post; spike_count_post += 1",
     )
+    b2.BrianLogger.suppress_name("synapses_dt_mismatch")  # the two clocks are meant to differ
     members = b2.Synapses(neurons, pools, model, on_pre=on_spike, namespace={}, clock=step, name="members")
     members.connect(i=np.arange(len(neurons)), j=pool_of)
     _schedule(members, "current_pre", pools.clock, "before_groups", 4)

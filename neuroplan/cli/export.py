@@ -1,0 +1,29 @@
+"""Write a circuit as a Brian2 script that runs without neuroplan."""
+
+import argparse
+from pathlib import Path
+
+from neuroplan.cli.model import add_model_arguments, model_from_arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_arguments(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="SCRIPT.py", help="the script to write")
+    parser.add_argument("--overwrite", action="store_true", help="replace a script that is already there")
+    parser.add_argument(
+        "--trial", type=int, default=0, metavar="N", help="which trial of the run (default 0)"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from neuroplan.cli.checking import located
+    from neuroplan.errors import NeuroplanError
+    from neuroplan.protocol.exporting import export
+
+    if args.out.exists() and not args.overwrite:
+        raise NeuroplanError(f"{args.out} already exists; choose another --out, or add --overwrite")
+    experiment = model_from_arguments(args)
+    with located(args.model):
+        circuit = experiment.circuit()
+        export(circuit, args.out, trial=args.trial, overwrite=args.overwrite, **experiment.simulate_arguments)
+    print(f"Saved {circuit} in {args.out}; run it with Python and Brian2")
