@@ -65,7 +65,10 @@ def test_a_run_is_replayed_on_a_users_tables(study, tmp_path, capsys):
         (["run", "missing.nwb"], "no such file"),
         ([".", "ofc-juice-choice"], "holds no recording.nwb"),
         (["run", "run/recording.nwb", "--rival", "mine"], "joined by '='"),
-        (["run", "run/recording.nwb", "--cells", "region=V1"], "no unit has region V1"),
+        (
+            ["run", "trials.csv", "--spikes", "spikes.csv", "--time-unit", "ms", "--cells", "region=V1"],
+            "no unit has region V1",
+        ),
     ],
 )
 def test_bad_input_exits_with_2_and_writes_nothing(study, tmp_path, monkeypatch, capsys, arguments, message):
