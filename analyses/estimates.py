@@ -1,13 +1,16 @@
 """Numbers from a run, with 99% intervals."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtrit
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, ndtri, stdtrit
 
 CONFIDENCE = 0.99
 _UPPER = (1 + CONFIDENCE) / 2
+_NEWTON_STEPS = 200
+_RESAMPLES = 400
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,7 @@ def proportion(hits: ArrayLike) -> Estimate:
 
 def slopes(response: ArrayLike, *predictors: ArrayLike) -> list[Estimate]:
     """Least squares with an intercept: a slope for each predictor, with errors that allow unequal variances."""
-    y = np.asarray(response, dtype=np.float64)
-    x = np.column_stack([np.ones(len(y)), *(np.asarray(each, dtype=np.float64) for each in predictors)])
+    y, x = np.asarray(response, dtype=np.float64), _design(predictors)
     known = ~np.isnan(y + x.sum(axis=1))
     x, y = x[known], y[known]
     freedom = len(y) - x.shape[1]
@@ -69,3 +71,35 @@ def slopes(response: ArrayLike, *predictors: ArrayLike) -> list[Estimate]:
     fitted = influence @ y
     errors = np.sqrt(influence**2 @ (y - x @ fitted) ** 2 * len(y) / freedom)
     return [with_error(slope, error, freedom) for slope, error in zip(fitted[1:], errors[1:], strict=True)]
+
+
+def logistic_fit(hits: ArrayLike, *predictors: ArrayLike) -> list[Estimate]:
+    """The intercept and a slope for each predictor. Firth's penalty keeps them finite for a perfect step."""
+    y, x = np.asarray(hits, dtype=np.float64), _design(predictors)
+    fitted = np.zeros(x.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        chance = expit(x @ fitted)
+        weights = chance * (1 - chance)
+        covariance = np.linalg.pinv(x.T * weights @ x)
+        leverage = weights * (x @ covariance * x).sum(axis=1)
+        step = covariance @ (x.T @ (y - chance + leverage * (0.5 - chance)))
+        errors = np.sqrt(np.diag(covariance))
+        if (np.abs(step) < 1e-5 * errors).all():
+            return [with_error(*each) for each in zip(fitted, errors, strict=True)]
+        # Whole steps overshoot when a few trials carry all the information.
+        fitted += step / 2
+    return [exactly(np.nan)] * len(fitted)
+
+
+def _design(predictors: Sequence[ArrayLike]) -> NDArray[np.float64]:
+    columns = [np.asarray(each, dtype=np.float64) for each in predictors]
+    return np.column_stack([np.ones(len(columns[0])), *columns])
+
+
+def bootstrap(statistic: Callable[[NDArray[np.float64]], float], samples: ArrayLike) -> Estimate:
+    """A statistic of independent samples (rows), with the percentiles of its resampled values."""
+    given, rng = np.asarray(samples, dtype=np.float64), np.random.default_rng(0)
+    if len(given) < 2:
+        return exactly(np.nan)
+    resampled = [statistic(rng.choice(given, len(given))) for _ in range(_RESAMPLES)]
+    return Estimate(statistic(given), *np.quantile(resampled, [1 - _UPPER, _UPPER]).tolist())

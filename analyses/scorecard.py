@@ -29,7 +29,8 @@ def _cell(seeds: pd.DataFrame) -> str:
 
 
 def by_level(claims: pd.DataFrame) -> pd.DataFrame:
-    levels = [level.name for level in LEVELS if level.name in set(claims.level)]
+    order = dict.fromkeys([*(level.name for level in LEVELS), *claims.level])
+    levels = [name for name in order if name in set(claims.level)]
     rows = [
         dict(zip(_ROW, key, strict=True)) | {level: _cell(seeds) for level, seeds in rows.groupby("level")}
         for key, rows in claims.groupby(_ROW, sort=False)
