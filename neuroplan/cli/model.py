@@ -73,10 +73,11 @@ def model_data(args: argparse.Namespace) -> dict[str, Any]:
     return data
 
 
-def model_from_arguments(args: argparse.Namespace) -> "Experiment":
+def model_from_arguments(args: argparse.Namespace, data: dict[str, Any] | None = None) -> "Experiment":
+    """The checked model. Pass `data` if you already have it from `model_data`."""
     from neuroplan.cli.checking import located
     from neuroplan.cli.model_file import experiment_from
 
-    data = model_data(args)
+    data = model_data(args) if data is None else data
     with located(args.model):
         return experiment_from(data, Path(args.model).stem)

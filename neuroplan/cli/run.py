@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from neuroplan.cli.model import add_model_arguments, model_from_arguments
+from neuroplan.cli.model import add_model_arguments, model_data, model_from_arguments
 from neuroplan.cli.output import add_output_arguments, progress_bar, results_folder
 
 if TYPE_CHECKING:
@@ -23,12 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from dataclasses import replace
+
     from neuroplan import plots
     from neuroplan.cli.checking import located
     from neuroplan.protocol.simulate import DEFAULT_TRIALS, simulate
     from neuroplan.recording.files import write_table
 
-    experiment = model_from_arguments(args)
+    model = model_data(args)
+    experiment = model_from_arguments(args, model)
     names = "recording.nwb", "trials.csv", f"overview.{args.figure}"
     folder = results_folder(args, Path(args.model).stem, names)
     arguments = experiment.simulate_arguments | ({} if args.workers is None else {"workers": args.workers})
@@ -38,6 +41,9 @@ def run(args: argparse.Namespace) -> None:
         # Before the run, so that a folder that cannot be made costs no simulation.
         folder.parent.mkdir(parents=True, exist_ok=True)
         recording = simulate(circuit, **arguments, progress=advance)
+    # With its model, `neuroplan compare` can run the same circuit on an animal's trials.
+    model.pop("sweep", None)
+    recording = replace(recording, metadata={**recording.metadata, "model": model})
     print(f"{experiment.task.name}: {circuit}")
     print(_summary(recording))
     recording.save(folder / names[0], overwrite=args.overwrite)
