@@ -1,0 +1,1 @@
+"""Time every feature, beside the peers that do the same work: `python -m benchmarks --help`."""
