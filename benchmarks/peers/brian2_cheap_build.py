@@ -5,15 +5,15 @@ import numpy as np
 
 from neuroplan.engines.brian2_build import compile_program, read_order, use_standalone
 from neuroplan.engines.brian2_network import MEMBRANE, build_network
-from neuroplan.engines.lane_math import NOISE_CUBIC, NOISE_LINEAR
+from neuroplan.engines.lane_math import NOISE_BEND, NOISE_SD
 
 # A hash of the neuron's index and the step's key. It keeps no state, so neurons do not wait for each other.
 NOISE = f"""
 static inline float cheap_noise(int32_t index, int32_t key) {{
     uint32_t word = (uint32_t(index) + uint32_t(key)) * 0x7FEB352Du;
     word = (word ^ (word >> 15)) * 0x846CA68Bu;
-    const float sum = int32_t((word >> 24) + ((word >> 16) & 255u)) - 255;
-    return sum * ({NOISE_LINEAR!r}f + {NOISE_CUBIC!r}f * sum * sum);
+    const float x = int32_t(word);
+    return x * (x * x + {NOISE_BEND!r}f) * {1 / NOISE_SD!r}f;
 }}
 """
 

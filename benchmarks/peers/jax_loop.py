@@ -18,7 +18,7 @@ from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import calibrate
 from neuroplan.engines.base import Engine, Epoch, Probes, State
 from neuroplan.engines.brian2_engine import physiology_of
-from neuroplan.engines.lane_math import NOISE_CUBIC, NOISE_LINEAR
+from neuroplan.engines.lane_math import NOISE_BEND, NOISE_SD
 
 HELD = -1024.0
 """A neuron with n refractory steps left has the voltage n × HELD."""
@@ -50,9 +50,8 @@ def noise_pair(counter: jax.Array) -> list[jax.Array]:
     word = (counter ^ (counter >> 16)) * jnp.uint32(0x7FEB352D)
     word = (word ^ (word >> 15)) * jnp.uint32(0x846CA68B)
     word = (word ^ (word >> 16)).view(jnp.int32)
-    sums = (word & 0x00FF00FF) + ((word >> 8) & 0x00FF00FF)
-    centred = [each.astype(jnp.float32) - 255 for each in (sums & 0xFFFF, sums >> 16)]
-    return [each * (NOISE_LINEAR + NOISE_CUBIC * each * each) for each in centred]
+    uniforms = [each.astype(jnp.float32) for each in (word, word << 16)]
+    return [each * (each * each + NOISE_BEND) for each in uniforms]
 
 
 def loop_for(circuit: Circuit, dt: float, probed: int) -> Callable:
@@ -65,7 +64,8 @@ def loop_for(circuit: Circuit, dt: float, probed: int) -> Callable:
     gains, biases = (single(cell[name])[:, None] * np.float32(leak) for name in ("gains", "biases"))
     speeds = single(-np.expm1(-2 * dt / circuit.pools.tau.to_numpy()))[:, None]
     floors = single(np.maximum(branches.floor, circuit.floor))[:, None]
-    rate_per_spike, kick = 1 / (circuit.neurons * cell["peak_rate"] * 2 * dt), cell["noise"] * leak**0.5
+    rate_per_spike = 1 / (circuit.neurons * cell["peak_rate"] * 2 * dt)
+    kick = cell["noise"] * leak**0.5 / NOISE_SD
     to_branches = summing(circuit.synapses.branch, len(branches.pool))
     to_pools = summing(branches.pool, len(circuit.pools))
 

@@ -35,7 +35,7 @@ class Neuron:
     """The pool's mean rate for probability 1."""
 
     def __post_init__(self) -> None:
-        require_number("neuron: tau", self.tau, least=0.005, most=0.05)
+        require_number("neuron: tau", self.tau, least=0.01, most=0.05)
         require_number("neuron: refractory", self.refractory, least=0.002, most=0.01)
         require_number("neuron: noise", self.noise, least=0.2, most=5)
         require_number("neuron: bias_sd", self.bias_sd, least=0, most=2 * self.noise)

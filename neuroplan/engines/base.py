@@ -16,7 +16,7 @@ from neuroplan.tasks.parsing import Floats
 
 Ticks = NDArray[np.int64]
 Seeds = NDArray[np.uint32]
-SEED_WORDS = 32
+SEED_WORDS = 4
 _DT_DIVIDES = 0.005
 _COARSEST_DT = 0.001
 

@@ -11,6 +11,7 @@ from neuroplan.circuit.neuron import calibrate
 from neuroplan.circuit.wiring import DEFAULT_NEURONS
 from neuroplan.engines import kernel
 from neuroplan.engines.base import Engine, Epoch, Probes, Seeds, State
+from neuroplan.engines.lane_math import NOISE_SD
 from neuroplan.engines.lanes import WIDTH
 from neuroplan.tasks.parsing import Floats
 
@@ -33,6 +34,13 @@ def _aligned(rows: int, row: NDArray[Any]) -> NDArray[Any]:
     copies = memory[skip : skip + rows * row.size].reshape(rows, row.size)
     copies[:] = row.ravel()
     return copies
+
+
+def _generators(seeds: Seeds, pools: int) -> kernel.Integers:
+    words = np.array([np.random.SFC64(seed).random_raw(2 * pools) for seed in seeds]).view(np.int32)
+    generators = _aligned(len(seeds), words[0])
+    generators[:] = words.reshape(len(seeds), -1, WIDTH, 4).swapaxes(2, 3).reshape(words.shape)
+    return generators
 
 
 def _interleaved(owners: Indices) -> Indices:
@@ -80,7 +88,8 @@ class Rate(Engine):
             coefficients=nothing,
             silent_current=0.0,
             leak=0.0,
-            noise=float(np.sqrt(fano * rate_per_spike)),
+            threshold=0.0,
+            rate_noise=float(np.sqrt(fano * rate_per_spike)) / NOISE_SD,
             refractory_steps=0,
             rate_per_spike=rate_per_spike,
             synapse_speeds=_padded(-np.expm1(-self.tick / circuit.pools.tau.to_numpy())),
@@ -97,7 +106,7 @@ class Rate(Engine):
         state.hidden = {
             "voltages": _aligned(len(seeds), voltages),
             "free_at": _aligned(len(seeds), np.full(voltages.size, _NEVER, dtype=np.int32)),
-            "generators": seeds.astype(np.int32),
+            "generators": _generators(seeds, state.traces.shape[1]),
         }
         return state
 
@@ -120,6 +129,7 @@ class Rate(Engine):
             z=np.empty_like(inputs[0]),
             terms=np.empty_like(inputs[0]),
             exponents=np.zeros(state.traces.shape[1], dtype=np.float32),
+            drives=np.empty_like(state.traces[0]),
             spikes=np.empty((_SPIKE_BUFFER + len(self._somas.probed), 2), dtype=np.int32),
             spike_ends=np.zeros(count, dtype=np.int64),
         )
@@ -140,18 +150,19 @@ class Spiking(Rate):
     def _lay_out_somas(self) -> kernel.Somas:
         neuron, size = self.circuit.neuron, self.circuit.neurons
         calibration, leak = calibrate(neuron, size, self.dt), self.dt / neuron.tau
+        threshold = NOISE_SD / (neuron.noise * leak**0.5)
         pools = np.repeat(np.arange(len(self.probes.neurons)), self.probes.neurons)
         within = np.arange(len(pools)) - np.searchsorted(pools, pools)
         return (
             super()
             ._lay_out_somas()
             ._replace(
-                gains=(leak * calibration.gains).astype(np.float32),
-                biases=(leak * calibration.biases).astype(np.float32),
+                gains=(leak * threshold * calibration.gains).astype(np.float32),
+                biases=(leak * threshold * calibration.biases).astype(np.float32),
                 coefficients=calibration.coefficients.astype(np.float32),
                 silent_current=calibration.silent_current,
                 leak=leak,
-                noise=float(neuron.noise * np.sqrt(leak)),
+                threshold=threshold,
                 refractory_steps=round(neuron.refractory / self.dt),
                 probed=((pools // WIDTH * size + within) * WIDTH + pools % WIDTH).astype(np.uint32),
             )
@@ -159,4 +170,5 @@ class Spiking(Rate):
 
     def _initial_voltages(self, traces: Floats) -> kernel.Singles:
         voltages = calibrate(self.circuit.neuron, self.circuit.neurons, self.dt).initial_voltages(traces)
+        voltages *= self._somas.threshold
         return voltages.reshape(-1, WIDTH, self.circuit.neurons).transpose(0, 2, 1).astype(np.float32)

@@ -1,7 +1,7 @@
 """The compiled loop of the `spiking` and `rate` engines.
 
-Eight pools run side by side, one in each lane, so a pool's spikes add up in a register and pools can have
-any size. Per-neuron arrays are laid out as (group of eight pools, neuron, lane).
+A group of pools runs side by side, one in each lane, so a pool's spikes add up in a register and pools can
+have any size. Per-neuron arrays are laid out as (group, neuron, lane).
 """
 
 from typing import NamedTuple
@@ -14,16 +14,17 @@ from neuroplan.circuit.neuron import LEAST_DRIVE, ROOT_CENTRE
 from neuroplan.compiling import entry_point, helper
 from neuroplan.engines.base import Readout, Ticks
 from neuroplan.engines.lane_math import (
-    NOISE_CUBIC,
-    NOISE_LINEAR,
     Generator,
     Vector,
     clip,
-    draw_pair,
+    draw,
     exp,
+    load_generator,
     log,
+    noise,
+    store_generator,
 )
-from neuroplan.engines.lanes import WIDTH, load, ones_where, sqrt, store, to_float, where
+from neuroplan.engines.lanes import WIDTH, load, sqrt, store, where
 
 Singles = NDArray[np.float32]
 Integers = NDArray[np.int32]
@@ -47,11 +48,13 @@ class Dendrites(NamedTuple):
 class Somas(NamedTuple):
     gains: Singles
     biases: Singles
-    """Each neuron's, already multiplied by `leak`. The rate engine has no neurons."""
+    """Each neuron's, already multiplied by `leak` and `threshold`. The rate engine has no neurons."""
     coefficients: Singles
     silent_current: float
     leak: float
-    noise: float
+    threshold: float
+    """Voltages are in the units of `noise`, which spares each draw a multiplication."""
+    rate_noise: float
     refractory_steps: int
     rate_per_spike: float
     synapse_speeds: Singles
@@ -70,6 +73,7 @@ class Trials(NamedTuple):
     free_at: Integers
     """The step on which each neuron's refractory period ends. It also tells when the neuron last fired."""
     generators: Integers
+    """(group, word, lane). Each pool has its own, so that the width of a group does not matter."""
     weights: Singles
     inputs: Singles
     scale: Singles
@@ -82,6 +86,7 @@ class Scratch(NamedTuple):
     z: Singles
     terms: Singles
     exponents: Singles
+    drives: Singles
     spikes: Integers
     spike_ends: Ticks
     """Where each trial's rows of `spikes` end."""
@@ -114,41 +119,61 @@ def _sum_exponents(
 
 
 @helper
+def _find_drives(somas: Somas, scale: Singles, offset: Singles, work: Scratch) -> None:
+    """Each pool's drive, or the current for it if it has neurons."""
+    for at in range(0, len(scale), WIDTH):
+        exponent = clip(load(work.exponents, at), -30.0, 30.0)
+        store(work.exponents, at, exponent * 0.0)
+        drive = clip(load(scale, at) * exp(exponent) + load(offset, at), 0.0, MOST_DRIVE)
+        if len(somas.gains):
+            root = sqrt(sqrt(where(drive > LEAST_DRIVE, drive, LEAST_DRIVE))) - ROOT_CENTRE
+            current = root * 0.0
+            for power in range(len(somas.coefficients)):
+                current = current * root + somas.coefficients[power]
+            drive = where(drive > 0.0, current, somas.silent_current)
+        store(work.drives, at, drive)
+
+
+@helper
+def _step(somas: Somas, v: Vector, free: Vector, push: Vector, step: int) -> tuple[Vector, Vector]:
+    # A refractory neuron is held at 0, which also resets it on the step after a spike.
+    v = where(step + 1 > free, v * (1 - somas.leak) + push, 0.0)
+    return v, where(v > somas.threshold, step + somas.refractory_steps, free)
+
+
+@helper
 def _fire(
     somas: Somas,
-    drive: Vector,
+    current: Vector,
     voltages: Singles,
     free_at: Integers,
     at: int,
     step: int,
     generator: Generator,
 ) -> tuple[Generator, Vector]:
-    """Take eight pools' neurons through two steps, and count each pool's spikes."""
-    root = sqrt(sqrt(clip(drive, LEAST_DRIVE, MOST_DRIVE))) - ROOT_CENTRE
-    current = root * 0.0
-    for power in range(len(somas.coefficients)):
-        current = current * root + somas.coefficients[power]
-    current = where(drive > 0.0, current, somas.silent_current)
-
-    gains, biases, keep, dead = somas.gains, somas.biases, 1 - somas.leak, somas.refractory_steps
-    linear, cubic = somas.noise * NOISE_LINEAR, somas.noise * NOISE_CUBIC
-    count = generator[0] & 0
-    generator, first, second = draw_pair(generator, linear, cubic)
+    """Take a group's neurons through two steps, and count each pool's spikes."""
+    gains, biases, count = somas.gains, somas.biases, current * 0.0
     for neuron in range(len(gains)):
         here = at + neuron * WIDTH
         push, v, free = current * gains[neuron] + biases[neuron], load(voltages, here), load(free_at, here)
-        # A refractory neuron is held at 0, which also resets it on the step after a spike.
-        v = where(free > step, 0.0, v * keep + (push + first))
-        early = v > 1.0
-        v = where(early | (free > step + 1), 0.0, v * keep + (push + second))
-        fired = early | (v > 1.0)
-        free = where(fired, (step + 1 + dead) - ones_where(early), free)
-        count = count + ones_where(fired)
-        # Drawn one neuron ahead, so that the processor need not wait for it.
-        generator, first, second = draw_pair(generator, linear, cubic)
+        generator, word = draw(generator)
+        v, free = _step(somas, v, free, noise(word) + push, step)
+        v, free = _step(somas, v, free, noise(word << 16) + push, step + 1)
+        count = where(free > step + somas.refractory_steps - 1, count + 1.0, count)
         store(voltages, here, v)
         store(free_at, here, free)
-    return generator, to_float(count) * somas.rate_per_spike
+    return generator, count * somas.rate_per_spike
+
+
+@helper
+def _note_spikes(somas: Somas, free_at: Integers, since: int, spikes: Integers, count: int) -> int:
+    """Add a row for each recorded unit that fired on that step or later, and return the number of rows."""
+    for unit in range(len(somas.probed)):
+        # Always write, and keep the row only after a spike: a branch here would often be mispredicted.
+        step = free_at[somas.probed[unit]] - somas.refractory_steps
+        spikes[np.uintp(count), 0], spikes[np.uintp(count), 1] = unit, step
+        count += step >= since
+    return count
 
 
 @helper
@@ -171,38 +196,35 @@ def advance(dendrites: Dendrites, somas: Somas, trials: Trials, readout: Readout
         traces, voltages, free_at = trials.traces[trial], trials.voltages[trial], trials.free_at[trial]
         weights, inputs, words = trials.weights[trial], trials.inputs[trial], trials.generators[trial]
         scale, offset, binned = trials.scale[trial], trials.offset[trial], trials.binned[trial]
-        generator = (load(words, 0), load(words, WIDTH), load(words, 2 * WIDTH), load(words, 3 * WIDTH))
-        tick = trials.clock[trial]
+        tick, unread = trials.clock[trial], max(trials.clock[trial], 0)
         while (
             tick < trials.until[trial]
             and not trials.crossed[trial]
             and spike_count + len(probed) < len(spikes)
         ):
             _sum_exponents(dendrites, traces, weights, inputs, work)
+            _find_drives(somas, scale, offset, work)
             binning = tick >= 0 and somas.ticks_per_bin > 0
             bin_start = tick // somas.ticks_per_bin * len(traces) if binning else 0
             for at in range(0, len(traces), WIDTH):
-                exponent = clip(load(work.exponents, at), -30.0, 30.0)
-                store(work.exponents, at, exponent * 0.0)
-                rate = clip(load(scale, at) * exp(exponent) + load(offset, at), 0.0, MOST_DRIVE)
+                rate, generator = load(work.drives, at), load_generator(words, 4 * at)
                 if neurons:
                     generator, rate = _fire(somas, rate, voltages, free_at, at * neurons, 2 * tick, generator)
-                elif somas.noise:
-                    generator, normal, _ = draw_pair(generator, NOISE_LINEAR, NOISE_CUBIC)
-                    rate = rate + somas.noise * sqrt(rate) * normal
+                elif somas.rate_noise:
+                    generator, word = draw(generator)
+                    rate = rate + somas.rate_noise * sqrt(rate) * noise(word)
+                store_generator(words, 4 * at, generator)
                 trace = load(traces, at)
                 # The tiny constant keeps a silent pool's trace out of the slow denormal range.
                 store(traces, at, trace + load(somas.synapse_speeds, at) * (rate - trace + 1e-20))
                 if binning:
                     store(binned, bin_start + at, load(binned, bin_start + at) + rate)
-            for unit in range(len(probed) if tick >= 0 else 0):
-                # Always write, and keep the row only after a spike: a branch here would often be mispredicted.
-                step = free_at[probed[unit]] - somas.refractory_steps
-                spikes[np.uintp(spike_count), 0], spikes[np.uintp(spike_count), 1] = unit, step
-                spike_count += step >= 2 * tick
             tick += 1
             trials.crossed[trial] = _has_crossed(readout, trial, traces, tick)
+            # No neuron fires twice in a refractory period, so one look in each finds every spike.
+            is_due = tick - unread >= somas.refractory_steps // 2
+            if is_due or trials.crossed[trial] or tick == trials.until[trial]:
+                spike_count = _note_spikes(somas, free_at, 2 * unread, spikes, spike_count)
+                unread = max(tick, 0)
         trials.clock[trial], work.spike_ends[trial] = tick, spike_count
-        for word in range(4):
-            store(words, word * WIDTH, generator[word])
     return spike_count + len(probed) < len(spikes)

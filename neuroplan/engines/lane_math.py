@@ -1,18 +1,19 @@
-"""Logarithms, exponentials and noise on eight lanes, to single precision."""
+"""Logarithms, exponentials and noise on vectors, to single precision."""
 
 from math import log as _ln
 from typing import Any
 
 from neuroplan.compiling import helper
-from neuroplan.engines.lanes import bits_of, from_bits, to_float, to_int, where
+from neuroplan.engines.lanes import WIDTH, bits_of, from_bits, load, store, to_float, to_int, where
 
 Vector = Any
 """A `Lanes` value. It exists only inside compiled code."""
 Generator = tuple[Vector, Vector, Vector, Vector]
 
-NOISE_LINEAR, NOISE_CUBIC = 0.008440985, 4.218035e-08
-"""Bend the difference of two random bytes until it has a standard normal's variance, and overshoots a
-threshold by as much on average (0.5826). Firing rates depend on a step's noise through those two."""
+NOISE_BEND = 0.68184 * 2.0**62
+"""x·(x² + NOISE_BEND), of a uniform 32-bit x, overshoots a threshold by as many of its SDs as a Gaussian step
+does on average (0.5826). Firing rates depend on a step's noise through that and its variance."""
+NOISE_SD = (NOISE_BEND**2 * 2.0**62 / 3 + NOISE_BEND * 2.0**125 / 5 + 2.0**186 / 7) ** 0.5
 _LN2 = _ln(2)
 _BITS_OF_ROOT_HALF = 0x3F3504F3
 
@@ -45,17 +46,27 @@ def exp(x: Vector) -> Vector:
 
 
 @helper
-def draw_pair(generator: Generator, linear: float, cubic: float) -> tuple[Generator, Vector, Vector]:
-    """One step of xoshiro128+ (Blackman and Vigna), whose four bytes make two near-Gaussian numbers.
+def load_generator(words: Any, at: int) -> Generator:
+    return load(words, at), load(words, at + WIDTH), load(words, at + 2 * WIDTH), load(words, at + 3 * WIDTH)
 
-    `linear` and `cubic` are NOISE_LINEAR and NOISE_CUBIC times the standard deviation wanted.
-    """
+
+@helper
+def store_generator(words: Any, at: int, generator: Generator) -> None:
+    for word in range(4):
+        store(words, at + word * WIDTH, generator[word])
+
+
+@helper
+def draw(generator: Generator) -> tuple[Generator, Vector]:
+    """A random word in each lane, by xoshiro128+ (Blackman and Vigna)."""
     a, b, c, d = generator
     word = a + d
     c, d = c ^ a, d ^ b
-    generator = (a ^ d, b ^ c, c ^ (b << 9), (d << 11) | (d >> 21))
-    # Two differences of bytes, one in each half of the word. Each is read as the top half of a signed number.
-    both = (word & 0x00FF00FF) - ((word >> 8) & 0x00FF00FF)
-    first, second = to_float(both), to_float(both << 16)
-    linear, cubic = linear / 2.0**16, cubic / 2.0**48
-    return generator, first * (linear + cubic * (first * first)), second * (linear + cubic * (second * second))
+    return (a ^ d, b ^ c, c ^ (b << 9), (d << 11) | (d >> 21)), word
+
+
+@helper
+def noise(word: Vector) -> Vector:
+    """With mean 0 and NOISE_SD. It hangs on the top bits, so a shifted word gives another draw."""
+    x = to_float(word)
+    return x * (x * x + NOISE_BEND)

@@ -1,18 +1,20 @@
 # mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators, allow-subclassing-any
-"""Eight float32 or int32 values in one register, with Python's operators, for Numba kernels.
+"""WIDTH float32 or int32 values in one register, with Python's operators, for Numba kernels.
 
 LLVM does not vectorise a loop that carries a random generator's state, so the kernels say what they mean.
 These are its portable vector instructions: nothing here is particular to one processor. A number beside a
-vector stands for eight of itself, integers wrap around, and `>>` shifts in zeros.
+vector stands for a vector of itself, integers wrap around, and `>>` shifts in zeros.
 """
 
 import operator
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 8
+WIDTH = 16 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 8
+"""It changes the speed, and no result."""
 
 
 class Lanes(types.Type):
@@ -107,7 +109,7 @@ def _address(context, builder, array_type, array, index):
 
 @intrinsic
 def load(typing, array, index):
-    """Eight values of a contiguous array, from a flat index on. Bounds are not checked."""
+    """A vector from a contiguous array, from a flat index on. Bounds are not checked."""
 
     def emit(context, builder, signature, values):
         return builder.load(_address(context, builder, array, *values), align=4)
@@ -136,7 +138,6 @@ def _conversion(given, result, name):
 
 to_float, to_int = _conversion(INTS, FLOATS, "sitofp"), _conversion(FLOATS, INTS, "fptosi")
 bits_of, from_bits = _conversion(FLOATS, INTS, "bitcast"), _conversion(INTS, FLOATS, "bitcast")
-ones_where = _conversion(MASK, INTS, "zext")
 
 
 @intrinsic

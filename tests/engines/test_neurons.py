@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numba import njit
@@ -6,7 +10,7 @@ from scipy import stats
 import neuroplan as npl
 from neuroplan.circuit.arithmetic import fit_subunits
 from neuroplan.engines import lane_math
-from neuroplan.engines.lanes import load, store
+from neuroplan.engines.lanes import WIDTH, load, store
 
 
 def constant_pools(drives, **options):
@@ -18,20 +22,18 @@ def constant_pools(drives, **options):
 
 @njit(_nrt=False)
 def apply_lanes(x, logs, exps):
-    for at in range(0, len(x), 8):
+    for at in range(0, len(x), WIDTH):
         store(logs, at, lane_math.log(load(x, at)))
         store(exps, at, lane_math.exp(load(logs, at)))
 
 
 @njit(_nrt=False)
 def fill_with_noise(seed, out):
-    generator = (load(seed, 0), load(seed, 8), load(seed, 16), load(seed, 24))
-    for at in range(0, out.size, 16):
-        generator, first, second = lane_math.draw_pair(
-            generator, lane_math.NOISE_LINEAR, lane_math.NOISE_CUBIC
-        )
-        store(out, at, first)
-        store(out, at + 8, second)
+    generator = lane_math.load_generator(seed, 0)
+    for at in range(0, out.size, 2 * WIDTH):
+        generator, word = lane_math.draw(generator)
+        store(out, at, lane_math.noise(word) / lane_math.NOISE_SD)
+        store(out, at + WIDTH, lane_math.noise(word << 16) / lane_math.NOISE_SD)
 
 
 def test_log_and_exp_match_numpy_to_single_precision():
@@ -43,11 +45,11 @@ def test_log_and_exp_match_numpy_to_single_precision():
 
 
 def test_noise_is_standard_and_uncorrelated_across_lanes_and_steps():
-    noise = np.empty((50_000, 32), dtype=np.float32)
-    fill_with_noise(np.random.default_rng(0).integers(-(2**31), 2**31, 32, dtype=np.int32), noise)
+    noise = np.empty((50_000, 4 * WIDTH), dtype=np.float32)
+    fill_with_noise(np.random.default_rng(0).integers(-(2**31), 2**31, 4 * WIDTH, dtype=np.int32), noise)
     assert abs(noise.mean()) < 4 / np.sqrt(noise.size)
     assert abs(noise.var() - 1) < 4 * np.sqrt(2 / noise.size)
-    assert np.abs(np.corrcoef(noise.T) - np.eye(32)).max() < 4.5 / np.sqrt(len(noise))
+    assert np.abs(np.corrcoef(noise.T) - np.eye(4 * WIDTH)).max() < 4.5 / np.sqrt(len(noise))
 
 
 @pytest.mark.parametrize("dt", [0.001, 0.0005, 0.0001])
@@ -61,6 +63,18 @@ def test_a_pools_rate_is_its_drive_at_any_step(neuron, dt):
     )
     counts = recording.counts("onset", (0, 2)).values.reshape(20, 5, 37).mean(axis=2) / 2 / neuron.peak_rate
     assert (np.abs(counts.mean(axis=0) - drives) <= 4.5 * stats.sem(counts) + 0.003 * drives).all()
+
+
+def test_the_width_of_the_vectors_changes_no_spike(tmp_path):
+    code = (
+        "import neuroplan as npl; from neuroplan.engines import lanes; lanes.WIDTH = 24 - lanes.WIDTH; "
+        "run = npl.simulate(npl.planning_circuit(npl.tasks.two_lever()), 2, seed=1); "
+        "print(len(run.spike_times), run.spike_times.sum())"
+    )
+    uncached = {"NUMBA_CACHE_DIR": str(tmp_path)}
+    other = subprocess.check_output([sys.executable, "-c", code], env=os.environ | uncached, text=True)
+    times = npl.simulate(npl.planning_circuit(npl.tasks.two_lever()), 2, seed=1).spike_times
+    assert other.split() == [str(len(times)), str(times.sum())]
 
 
 def test_spikes_respect_the_refractory_period_and_add_up_to_the_pool_rates():

@@ -80,9 +80,9 @@ def test_a_deadline_forces_the_leader_but_not_a_silent_circuit():
 def test_smaller_pools_make_choices_noisier():
     task = npl.tasks.two_lever(1, 0.9)
     errors = [
-        (trials_of(npl.planning_circuit(task, neurons=n), 150).choice == "right").mean() for n in (10, 200)
+        (trials_of(npl.planning_circuit(task, neurons=n), 800).choice == "right").mean() for n in (10, 200)
     ]
-    assert errors[0] - errors[1] > 3.3 * binomial_error(np.mean(errors), 75)
+    assert errors[0] - errors[1] > 3.3 * binomial_error(np.mean(errors), 400)
 
 
 def test_offers_and_sides_change_without_recompiling():

@@ -49,7 +49,7 @@ def test_rates_are_the_large_pool_limit_of_spikes(seed, arithmetic):
     for neurons in (100, 6400):
         circuit = npl.planning_circuit(task, arithmetic=arithmetic, rule="local", neurons=neurons)
         rate, spiking = (
-            planned(circuit, n, engine=e, duration=0.3) for e, n in (("rate", 1), ("spiking", 3))
+            planned(circuit, n, engine=e, duration=0.3) for e, n in (("rate", 1), ("spiking", 16))
         )
         errors.append(np.sqrt(np.square(spiking.values - rate.values).mean()))
     # Noise alone would shrink the error eightfold.
