@@ -51,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         claims = _score(args)
         claims.to_csv(args.out / "scorecard.csv", index=False)
         (args.out / "scorecard.md").write_text(
-            f"# Scorecard\n\n{scorecard.markdown(claims)}", encoding="utf-8"
+            f"# Scorecard\n\n{scorecard.markdown(claims, registry.ANALYSES)}", encoding="utf-8"
         )
     except (npl.NeuroplanError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)

@@ -10,10 +10,7 @@ from analyses import panels, saccades
 from analyses.bench import PAPER_TRIALS, Bench, across_levels
 from analyses.claims import Claim, Result, Settings
 from analyses.estimates import logistic_fit, slopes
-from analyses.levels import (
-    CIRCUIT_LEVELS,
-    MESSAGES,
-)
+from analyses.levels import CIRCUIT_LEVELS, MESSAGES
 
 _PAIRS = 11 * 11
 _MOST_ITERATIONS = 150
@@ -33,7 +30,7 @@ def run(settings: Settings) -> Result:
 
 def _at_level(bench: Bench, choices: Axes, preferred: Axes, other: Axes) -> Iterator[Claim]:
     bench = bench.with_noise()
-    runs = bench.settings.trials(PAPER_TRIALS, 10) if bench.iterates else bench.trials(5, 2)
+    runs = bench.settings.trials(PAPER_TRIALS, 10) if bench.iterates else bench.trials(12, 4)
     task, duration = npl.tasks.saccade_choice(), bench.seconds(_MOST_ITERATIONS)
     trials = saccades.with_left_unit(
         bench, bench.record(task, _PAIRS * runs, ["action value"], duration=duration)

@@ -10,11 +10,7 @@ from analyses import panels
 from analyses.bench import Bench
 from analyses.claims import Claim, Result, Settings
 from analyses.estimates import Estimate, mean, proportion
-from analyses.levels import (
-    LOG_DENDRITE,
-    SPIKING,
-    Level,
-)
+from analyses.levels import LOG_DENDRITE, SPIKING, Level
 from neuroplan.plots.style import legend
 
 _SUM_OF_LOGS = Level("spiking sum-of-logs", "spiking", "sum-of-logs")
@@ -94,14 +90,14 @@ def _depth(settings: Settings, axes: list[Axes]) -> Iterator[Claim]:
                 bench,
                 npl.tasks.six_junction_maze(_TURNS[:depth]),
                 "-".join(words[turn] for turn in _TURNS[:depth]),
-                bench.trials(12, 10),
+                bench.trials(30, 10),
             )
             for depth in ((2, 4) if settings.quick else (2, 4, 6, 8))
         }
         _draw(axes, by_rule[rule], "Junctions", "Depth", rule)
         slowing = mean(by_rule[rule][4].rt) - mean(by_rule[rule][2].rt)
         yield bench.claim(f"{rule.capitalize()} rule: seconds added from 2 junctions to 4", slowing, above=0)
-    legend(axes[1])
+    legend(axes[1], loc="upper left")
     if not settings.quick:
         lost = _accuracy(by_rule["local"], 8) - _accuracy(by_rule["posterior"], 8)
         yield bench.claim("8 junctions: accuracy, local minus posterior rule", lost, above=0)

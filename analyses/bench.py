@@ -77,7 +77,7 @@ class Bench:
     def simulate(self, task: npl.Task | npl.Circuit, trials: int, **protocol: Any) -> npl.Recording:
         """By default with the paper's fixed bound, and with nothing recorded but behaviour."""
         circuit = self.circuit(task) if isinstance(task, npl.Task) else task
-        defaults = {
+        defaults: dict[str, Any] = {
             "threshold": BOUND,
             "duration": self.seconds(_MOST_ITERATIONS),
             "noise": self.noisy,

@@ -11,9 +11,7 @@ from analyses.bench import BOUND, Bench, across_levels
 from analyses.claims import Claim, Result, Settings
 from analyses.course import at_choice
 from analyses.estimates import mean, slopes
-from analyses.levels import (
-    EXACT,
-)
+from analyses.levels import EXACT
 
 _TROUGH, _ARMS = "2:1", ("1:3", "6:1")
 

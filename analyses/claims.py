@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from html import escape
 from math import inf
 from zlib import crc32
 
@@ -11,6 +10,7 @@ from matplotlib.figure import Figure
 
 from analyses.estimates import Estimate
 from analyses.levels import Level
+from analyses.scorecard import claims_markdown
 
 
 @dataclass(frozen=True)
@@ -84,17 +84,7 @@ class Result:
             for claim in self.claims
         )
 
-    def _repr_html_(self) -> str:
-        from base64 import b64encode
-        from io import BytesIO
+    def _ipython_display_(self) -> None:
+        from IPython.display import Markdown, display
 
-        from analyses.scorecard import by_level
-
-        image = BytesIO()
-        self.figure.savefig(image, format="png", dpi=90)
-        reasons = dict.fromkeys(claim.known_failure for claim in self.claims if claim.known_failure)
-        return (
-            f'<img alt="The figure" src="data:image/png;base64,{b64encode(image.getvalue()).decode()}">'
-            + by_level(self.table()).to_html(index=False, border=0)
-            + "".join(f"<p>Known failure: {escape(reason)}</p>" for reason in reasons)
-        )
+        display(self.figure, Markdown(claims_markdown(self.table())))  # type: ignore[no-untyped-call]

@@ -89,4 +89,4 @@ def at_choice(signal: xr.DataArray, bins: int = 1) -> xr.DataArray:
 
 def latency(signal: xr.DataArray, level: float) -> xr.DataArray:
     """When each trial first reaches the level; one that never does counts as reaching it at the end."""
-    return signal.time.where(signal >= level, signal.time[-1]).min("time")
+    return signal["time"].where(signal >= level, signal["time"][-1]).min("time")

@@ -9,9 +9,7 @@ from analyses import panels
 from analyses.bench import PAPER_TRIALS, Bench, across_levels
 from analyses.claims import Claim, Result, Settings
 from analyses.estimates import Estimate, proportion
-from analyses.levels import (
-    EXACT,
-)
+from analyses.levels import EXACT
 
 _DEADLINES = (1, 3, 5, 8, 12, 24)
 _EARLY, _LATE = 3, 24
@@ -35,6 +33,6 @@ def _accuracy(bench: Bench, iterations: int) -> Estimate:
     task = npl.tasks.t_maze()
     if bench.level == EXACT:
         return proportion(bench.watch(task, iterations, 1, []).policy(0, "S1", "left").isel(time=-1) > 0.5)
-    count = bench.trials(*((1100, 1000) if iterations == _EARLY else (80, 30)), paper=2 * PAPER_TRIALS)
+    count = bench.trials(*((4000, 3000) if iterations == _EARLY else (300, 30)), paper=2 * PAPER_TRIALS)
     trials = bench.decide(task, count, threshold=1, deadline=bench.seconds(iterations))
     return proportion(trials.choice.dropna() == "left")

@@ -12,9 +12,7 @@ from analyses import panels
 from analyses.bench import Bench, across_levels
 from analyses.claims import Claim, Result, Settings
 from analyses.estimates import mean, slopes
-from analyses.levels import (
-    CIRCUIT_LEVELS,
-)
+from analyses.levels import CIRCUIT_LEVELS
 
 _LEFT_REWARDS = (1.2, 1.4, 1.7, 2.2)
 _SCALE = 4.0

@@ -16,10 +16,7 @@ from analyses import panels
 from analyses.bench import Bench, across_levels
 from analyses.claims import Claim, Result, Settings
 from analyses.estimates import mean
-from analyses.levels import (
-    CIRCUIT_LEVELS,
-    MESSAGES,
-)
+from analyses.levels import CIRCUIT_LEVELS, MESSAGES
 
 _SPARE_STEPS = 4
 _CORRECT = {f"J{number}": {"L": "left", "R": "right"}[turn] for number, turn in enumerate("LRRLLR", 1)}
@@ -33,7 +30,7 @@ def run(settings: Settings) -> Result:
 
 def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
     bench = replace(bench, rule="local", noisy=True)
-    rats = bench.trials(8, 12, paper=24)
+    rats = bench.trials(16, 12, paper=24)
     foodless_days, fed_days = (3, 1) if bench.settings.quick else (4, 2)
     latent = _errors(bench, [0] * foodless_days + [1] * fed_days, rats)
     naive = _errors(bench, [1], 2 * rats)

@@ -9,9 +9,7 @@ from analyses import panels, saccades
 from analyses.bench import Bench, across_levels
 from analyses.claims import Claim, Result, Settings
 from analyses.estimates import proportion, slopes
-from analyses.levels import (
-    CIRCUIT_LEVELS,
-)
+from analyses.levels import CIRCUIT_LEVELS
 
 _POINTS = 5
 

@@ -8,10 +8,7 @@ from matplotlib.axes import Axes
 import neuroplan as npl
 from analyses.bench import PAPER_TRIALS, Bench, across_levels
 from analyses.claims import Claim, Result, Settings
-from analyses.levels import (
-    CIRCUIT_LEVELS,
-    MESSAGES,
-)
+from analyses.levels import CIRCUIT_LEVELS, MESSAGES
 from analyses.preferences import sigmoid_choice
 
 _POINTS = 7

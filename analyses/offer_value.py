@@ -8,9 +8,7 @@ from analyses import juice
 from analyses.bench import Bench, across_levels
 from analyses.claims import Claim, Result, Settings
 from analyses.estimates import slopes
-from analyses.levels import (
-    CIRCUIT_LEVELS,
-)
+from analyses.levels import CIRCUIT_LEVELS
 
 _POST_OFFER_ITERATIONS = (1, 5)
 

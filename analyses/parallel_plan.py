@@ -11,9 +11,7 @@ from analyses.bench import BOUND, Bench, across_levels
 from analyses.claims import Claim, Result, Settings
 from analyses.course import latency, settled
 from analyses.estimates import mean, proportion
-from analyses.levels import (
-    EXACT,
-)
+from analyses.levels import EXACT
 
 MOVES = ("up", "left", "up")
 

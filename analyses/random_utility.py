@@ -15,9 +15,7 @@ from analyses.bench import PAPER_TRIALS, Bench, across_levels
 from analyses.claims import Claim, Result, Settings
 from analyses.course import Course
 from analyses.estimates import bootstrap, mean, slopes
-from analyses.levels import (
-    EXACT,
-)
+from analyses.levels import EXACT
 from analyses.preferences import by_difficulty, sigmoid_choice
 
 _VARIANCE = 0.3

@@ -1,10 +1,11 @@
 """Lay claims out as a scorecard: a row per claim and a column per level."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from analyses.estimates import CONFIDENCE
 from analyses.levels import LEVELS
-from analyses.registry import ANALYSES
 
 _ROW = ["claim", "paper", "criterion"]
 
@@ -28,7 +29,7 @@ def _cell(seeds: pd.DataFrame) -> str:
     return f"{verdict}{f' ({failures} of {len(seeds)} seeds)' if len(seeds) > 1 else ''} {text}"
 
 
-def by_level(claims: pd.DataFrame) -> pd.DataFrame:
+def _by_level(claims: pd.DataFrame) -> pd.DataFrame:
     order = dict.fromkeys([*(level.name for level in LEVELS), *claims.level])
     levels = [name for name in order if name in set(claims.level)]
     rows = [
@@ -52,13 +53,17 @@ def summary(claims: pd.DataFrame) -> str:
     )
 
 
-def markdown(claims: pd.DataFrame) -> str:
+def claims_markdown(claims: pd.DataFrame) -> str:
+    reasons = [f"Known failure: {reason}" for reason in claims.reason[~claims.passed].unique() if reason]
+    return "\n\n".join([_markdown_table(_by_level(claims)), *reasons])
+
+
+def markdown(claims: pd.DataFrame, headings: Mapping[str, str]) -> str:
     """`claims` is the results' tables together, with the columns `analysis` and `seed`."""
     parts = [
         f"{summary(claims)} Values and {CONFIDENCE:.0%} intervals are those of seed {claims.seed.iloc[0]}; "
         "✓ means that the whole interval meets the criterion on every seed."
     ]
     for name, rows in claims.groupby("analysis", sort=False):
-        parts += [f"### {ANALYSES[str(name)]} (`{name}`)", _markdown_table(by_level(rows))]
-        parts += [f"Known failure: {reason}" for reason in rows.reason[~rows.passed].unique() if reason]
+        parts += [f"## {headings[str(name)]} (`{name}`)", claims_markdown(rows)]
     return "\n\n".join(parts) + "\n"

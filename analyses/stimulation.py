@@ -11,9 +11,7 @@ from analyses import panels, saccades
 from analyses.bench import Bench, across_levels
 from analyses.claims import Claim, Result, Settings
 from analyses.estimates import Estimate, logistic_fit
-from analyses.levels import (
-    CIRCUIT_LEVELS,
-)
+from analyses.levels import CIRCUIT_LEVELS
 
 _BOOST = 0.03
 _TOLERANCE = 0.01
@@ -35,7 +33,7 @@ def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
     ):
         trials = bench.decide(
             npl.tasks.saccade_choice(),
-            _POINTS * bench.trials(10, 5, paper=100),
+            _POINTS * bench.trials(30, 5, paper=100),
             conditions={"reward_left target": left + added, "reward_right target": 0.55},
             interventions=interventions,
         )

@@ -20,12 +20,13 @@ from .inference.evaluation import best_value as best_value
 from .inference.evaluation import evaluate as evaluate
 from .inference.evaluation import evaluate_policies as evaluate_policies
 from .inference.planning import plan as plan
-from .protocol.replay import replay as replay
-from .protocol.game_table import by_step as by_step
 from .protocol.exporting import export as export
+from .protocol.game_table import by_step as by_step
+from .protocol.replay import replay as replay
 from .protocol.settings import FallingBound as FallingBound
 from .protocol.settings import Record as Record
 from .protocol.simulate import simulate as simulate
+from .protocol.sweep import sweep as sweep
 from .recording import datasets as datasets
 from .recording.nwb_read import load as load
 from .recording.recording import Recording as Recording
@@ -40,4 +41,3 @@ from .tasks.settings import Offer as Offer
 from .tasks.settings import Timing as Timing
 from .tasks.staging import Staging as Staging
 from .tasks.task import Task as Task
-from .protocol.sweep import sweep as sweep

@@ -1,1 +1,1 @@
-"""Other tools on our work, each written as its experts would. They need `pip install neuroplan[peers]`."""
+"""Other tools on our work, each written as its experts would. First run `pip install ".[peers]"`."""

@@ -177,11 +177,11 @@ class _Compiler:
 
     def _add_actions(self, rivals: Sum) -> None:
         takes = self.wiring.slot("takes", self.game.policies[:, :1] == np.arange(len(self.game.actions)))
+        # The higher floor keeps silent policies from driving every action.
+        share = Branch(rivals, -1, floor=1000 * _FLOOR)
         for action, name in enumerate(self.game.actions):
             votes = total(takes[number, action] * pool for number, pool in enumerate(self.policies))
-            self.wiring.define(
-                Pool("action", action=name), "premotor", votes, Branch(rivals, -1), tau=_READOUT_SYNAPSE
-            )
+            self.wiring.define(Pool("action", action=name), "premotor", votes, share, tau=_READOUT_SYNAPSE)
 
     def add_precision(self, beta: float) -> None:
         """γ over its resting value. `beta` is on the scale of the cost pools."""

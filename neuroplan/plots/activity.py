@@ -1,6 +1,6 @@
 """Plots of neural activity: rasters, PSTHs and tuning curves."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ def time_label(event: str) -> str:
 
 def raster(
     ax: Axes,
-    spikes: Sequence[ArrayLike],
+    spikes: Iterable[ArrayLike],
     *,
     colour: str | Sequence[str] = INK,
     event: str = "onset",

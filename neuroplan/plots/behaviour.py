@@ -70,5 +70,7 @@ def response_times(
     if len(timed) < len(trials):
         ax.plot([], [], " ", label=f"undecided ({len(trials) - len(timed)})")
     ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    legend(ax)
+    # Room above the bars for the legend.
+    ax.margins(y=0.14 * len(ax.get_legend_handles_labels()[0]))
+    legend(ax, loc="upper right")
     return style_axes(ax, "Response time (s)", "Trials")

@@ -90,7 +90,7 @@ def _noted(circuit: Circuit, trial: int, arguments: dict[str, Any]) -> tuple[_No
         raise NeuroplanError(
             "a learner's later trials depend on its choices, so only trial 0 can be exported"
         )
-    fixed = {"engine": NoteTaker, "record": Record(neurons=0, bin=None), "runs": 1}
+    fixed: dict[str, Any] = {"engine": NoteTaker, "record": Record(neurons=0, bin=None), "runs": 1}
     if isinstance(task, Game):
         fixed["threshold"] = None
     if arguments.get("iterations") is not None:
@@ -115,7 +115,7 @@ def _settings(notes: _Notes, recording: Recording, trial: int) -> str:
     engine, row = notes.engine, recording.trials.iloc[trial]
     pools, onset = engine.circuit.pools, float(row.onset_time - row.start_time)
     times = [round(edge * engine.tick - onset, 6) + 0.0 for edge in notes.edges]
-    periods, options = [], {}
+    periods, options = [], dict[str, str]()
     for epoch, start, stop in zip(notes.epochs, times, times[1:], strict=False):
         listened = pools.iloc[epoch.readout.pools[epoch.readout.pools >= 0]]
         options |= dict(zip(listened.action, listened.index, strict=True))

@@ -48,6 +48,7 @@ class GameScript(Script):
         self.histories = scripted_histories(game, self.table)
         self.draws = np.random.default_rng(request.seed).random((total, game.steps, 4))
         self.in_order = game.learning is not None
+        self.world = game if self.in_order else _without_idle_waits(game)
         self.costs = self.costs_of(game)
         self.log_likelihood, self.takes = model.log_likelihood(game), model.policy_actions(game)
         sources = game.likelihood > 0
@@ -86,6 +87,18 @@ class GameScript(Script):
 
     def tabulate(self, played: Arrays) -> Behaviour:
         return tabulate(self.game, self.table, played)
+
+
+def _without_idle_waits(game: Game) -> Game:
+    """The agent still expects them, so that a cue is news; but they would fill most of the recording."""
+    is_idle = game.likelihood[np.isin(game.observations, game.staging.idle)].any(axis=0)
+    if not is_idle.any():
+        return game
+    moves = game.transitions.copy()
+    eventful = moves[0] * ~is_idle[:, None]
+    totals = eventful.sum(axis=1, keepdims=True)
+    np.divide(eventful, totals, out=moves[0], where=totals > 0)
+    return game.with_transitions(moves)
 
 
 class _Trial:
@@ -132,7 +145,7 @@ class _Trial:
             log["outcome"][self.live] = known[self.live]
             self.live &= ~script.ends[observation]
             action = self._act(step)
-            state = world.draw_next_state(game, step, state, action, self.for_next[step])
+            state = world.draw_next_state(script.world, step, state, action, self.for_next[step])
             log["outcome"] = np.where(self.live & ~self.scripted, state, log["outcome"])
         log["outcome"][~log["decided"]] = -1
         if self.learners:

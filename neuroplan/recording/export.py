@@ -98,4 +98,4 @@ def _optional(package: str) -> Any:
     try:
         return import_module(package)
     except ImportError as error:
-        raise NeuroplanError(f"this export needs {package}: pip install 'neuroplan[export]'") from error
+        raise NeuroplanError(f"this export needs {package}: pip install {package}") from error

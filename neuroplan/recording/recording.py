@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import NeuroplanError, unknown_name
 from .binning import Window, count_spikes, mean_rates, window_edges
-from .periods import Times
+from .periods import TOLERANCE, Times
 
 if TYPE_CHECKING:
     from .assemble import Observed
@@ -117,6 +117,22 @@ class Recording:
     def spikes(self, unit: str) -> Times:
         """One unit's sorted spike times."""
         return self._trains(self._unit_rows([unit]))[0]
+
+    def spike_table(self) -> pd.DataFrame:
+        """A row per spike, with its `unit` and `time`, as `from_tables` takes them."""
+        sizes = [len(train) for train in self._trains(range(len(self.units)))]
+        units = pd.Categorical.from_codes(np.arange(len(sizes)).repeat(sizes), self.units.index)
+        return pd.DataFrame({"unit": units, "time": self.spike_times})
+
+    def aligned_spikes(self, unit: str, event: str, window: Window) -> dict[int, Times]:
+        """One unit's spike times from the event, by trial. Trials whose count is NaN are left out."""
+        counts = self.select(units=[unit]).counts(event, window).to_numpy()[:, 0]
+        spikes, zeros = self.spikes(unit), self.event_times(event)
+        firsts = np.searchsorted(spikes, zeros + window[0] - TOLERANCE)
+        return {
+            trial: spikes[firsts[trial] :][: int(counts[trial])] - zeros[trial]
+            for trial in np.flatnonzero(~np.isnan(counts)).tolist()
+        }
 
     def counts(self, event: str, window: Window) -> xr.DataArray:
         """Spike counts (trial, unit) in the half-open window around an event.

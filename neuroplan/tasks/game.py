@@ -125,6 +125,11 @@ class Game:
             beliefs = np.broadcast_to(possible / possible.sum(-2, keepdims=True), self.transitions.shape)
         return replace(self, learning=learning, first_beliefs=self._checked(beliefs))
 
+    def with_staging(self, staging: Staging) -> Self:
+        """The same game, laid out otherwise in time."""
+        staging.check(self.observations)
+        return replace(self, staging=staging)
+
     def _checked(self, B: ArrayLike) -> Floats:
         return _transitions(_transition_table(B), self.steps, self.states, self.actions)
 

@@ -90,6 +90,7 @@ def conditioning(
         cues={f"cue {label}%": f"{label}%" for label in labels},
         rewards={"reward": 1.0, "no reward": 0.0},
         waits=True,
+        idle=("no reward",),
     )
     outcomes = {"reward": require_number("utility", utility), "no reward": 0}
     return _pavlovian("conditioning", moves, outcomes, staging)
@@ -146,6 +147,7 @@ def variable_reward(
         rewards=dict(zip(rewards, volumes.tolist(), strict=True)) | {"no reward": 0.0},
         arrivals=("reward detected",),
         waits=True,
+        idle=("no reward",),
     )
     outcomes = {"sated": require_number("utility", utility), "no reward": 0}
     return _pavlovian("variable reward", moves, outcomes, staging)

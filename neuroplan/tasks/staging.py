@@ -22,9 +22,11 @@ class Staging:
     """The observations that set `outcome_time` sooner: a reward has come, but its size is not yet known."""
     waits: bool = False
     """The first step is the baseline, and the onset comes with the second."""
+    idle: Sequence[str] = ()
+    """Second observations that mean that nothing came of the wait. Only a learner is given such trials."""
 
     def check(self, observations: Sequence[str]) -> None:
-        for part in ("seconds", "cues", "rewards", "arrivals"):
+        for part in ("seconds", "cues", "rewards", "arrivals", "idle"):
             for name in getattr(self, part):
                 require_name("observation", name, observations, f"staging: {part}")
         for name, seconds in self.seconds.items():

@@ -34,6 +34,12 @@ def test_bins_agree_with_counting_in_whole_ticks(spikes, onsets, observed):
     np.testing.assert_equal(
         recording.counts("onset", (-0.1, 0.3)).values[:, 0], [count(t, -1, 3) for t in onsets]
     )
+    raster = recording.aligned_spikes("u", "onset", (-0.1, 0.3))
+    assert {trial: np.rint(10 * times).tolist() for trial, times in raster.items()} == {
+        trial: sorted(spike - t for spike in spikes if -1 <= spike - t < 3)
+        for trial, t in enumerate(onsets)
+        if count(t, -1, 3) >= 0
+    }
     psth = recording.psth("onset_time", (-0.3, 0.4), bin=0.2)
     np.testing.assert_allclose(psth.time, [-0.2, 0, 0.2], atol=1e-12)
     np.testing.assert_allclose(
@@ -91,6 +97,12 @@ def test_from_tables_sorts_keeps_silent_units_and_leaves_its_inputs_alone():
     assert recording.spikes("10").tolist() == [0.5, 2.5]
     assert recording.counts("start", (0, 1.5)).values.tolist() == [[1, 1, 0], [1, 0, 0]]
     assert spikes.equals(before[0]) and units.equals(before[1])
+
+
+def test_a_table_of_spikes_gives_the_recording_back(simulation):
+    again = Recording.from_tables(simulation.trials, simulation.spike_table(), simulation.units)
+    for unit in simulation.units.index:
+        np.testing.assert_array_equal(again.spikes(unit), simulation.spikes(unit))
 
 
 def test_gaps_are_unobserved_when_the_spikes_were_cut_to_the_trials():
