@@ -53,13 +53,13 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _summary(recording: "Recording") -> str:
-    from neuroplan.stats.outcomes import choice_table
+    from neuroplan.stats.outcomes import choice_column, choice_table
 
     protocol, trials = recording.metadata["protocol"], recording.trials
     lines = [f"{len(trials):,} trials on the {protocol['engine']} engine, seed {recording.metadata['seed']}"]
     if len(recording.units):
         lines[0] += f"; {len(recording.spike_times):,} spikes from {len(recording.units):,} recorded neurons"
-    if "choice" not in trials or protocol.get("threshold", 0) is None:
+    if choice_column(trials) not in trials or protocol.get("threshold", 0) is None:
         return "\n".join([*lines, "The circuit took no action."])
     table = choice_table(trials)
     formats = {"share": "{:.1%}".format, "mean_rt": "{:.3f} s".format}

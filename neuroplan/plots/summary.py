@@ -23,11 +23,12 @@ from neuroplan.plots.style import (
     style_axes,
 )
 from neuroplan.recording.recording import Recording
-from neuroplan.stats.outcomes import choice_table, typical_trial
+from neuroplan.stats.outcomes import choice_table, has_choices, is_game, precisions, typical_trial
 from neuroplan.stats.psychometrics import juice_choice_curve
 
 _FEATURED = ("policy", "offer value", "action value", "response", "projected state", "state", "precision")
 _MOST_UNITS, _MOST_POOLS, _MOST_CHOICES, _MOST_NAMED_EVENTS = 40, 4, 6, 7
+_MOST_GAMES = 50
 _BIN = 0.05
 
 
@@ -62,7 +63,7 @@ def overview(recording: Recording, trial: int | None = None) -> Figure:
         timed.append(_spikes_by_region(figure.add_subplot(grid[0]), one, zero, event))
         _name_events(timed[0], events, f"Spikes on trial {trial}")
     if regions:
-        rows = grid[-2].subgridspec(len(regions), 2, width_ratios=[1, 0.3], hspace=0.22, wspace=0)
+        rows = grid[-2].subgridspec(len(regions), 2, width_ratios=[1, 0.4], hspace=0.22, wspace=0)
         axes = [figure.add_subplot(rows[row, 0]) for row in range(len(regions))]
         _pool_rates(axes, regions, one, window)
         _name_events(axes[0], events, f"Pool rates on trial {trial}")
@@ -163,7 +164,7 @@ def _pool_rates(axes: list[Axes], regions: list[str], one: Recording, window: tu
 
 
 def _behaviour(upper: Axes, lower: Axes, trials: pd.DataFrame) -> None:
-    if "choice" not in trials or trials.choice.isna().all():
+    if not has_choices(trials):
         upper.text(0.5, 0.5, f"No choice on any\nof {len(trials):,} trials", ha="center", fontsize=LABEL_SIZE)
         upper.set_axis_off()
     elif {"offer_a", "offer_b", "outcome"} <= set(trials) and trials.outcome.isin(["A", "B"]).any():
@@ -176,8 +177,16 @@ def _behaviour(upper: Axes, lower: Axes, trials: pd.DataFrame) -> None:
         for row, (name, share) in enumerate(zip(table.iloc[:, 0], table.share, strict=True)):
             upper.text(0.01, row - 0.22, f"{plain(name)[:28]} ({share:.0%})", fontsize=SMALL_SIZE)
         upper.set(xlim=(0, 1), ylim=(max(len(table), 3) - 0.6, -0.7), yticks=[])
-        style_axes(upper, "Share of trials", title=f"Choices on {len(trials):,} trials")
-    if "rt" in trials and trials.rt.notna().any():
+        what = "Outcomes of" if is_game(trials) else "Choices on"
+        style_axes(upper, "Share of trials", title=f"{what} {len(trials):,} trials")
+    if is_game(trials):
+        precision = precisions(trials).head(_MOST_GAMES).to_numpy().T
+        lower.plot(
+            np.arange(len(precision)) + 1, precision, color=region_colour("VTA"), alpha=0.4, linewidth=0.7
+        )
+        lower.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        style_axes(lower, "Step", "Precision", f"The first {precision.shape[1]} trials")
+    elif "rt" in trials and trials.rt.notna().any():
         style_axes(
             response_times(lower, trials, by="choice" if "choice" in trials else None),
             title="Time to the first choice",

@@ -64,6 +64,7 @@ class GameScript(Script):
         self.longest = self.typical = self.onset + spare + self.steps * (self.seconds.max() + spare)
         self.rest_slots = circuit.slot_defaults
         self.parameters = {"duration": request.duration, "baseline": self.onset}
+        self.parameters |= {} if self.acting else {"threshold": None}
 
         self.pools = {
             label: circuit.find(label)["index"].to_numpy()[None] for label in ("state", "action", "precision")

@@ -1,6 +1,7 @@
 """Read from a table of trials what an animal saw and did, and when, in the terms of a task."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -153,11 +154,11 @@ class Events:
         """Recorded times where there are any, and `timing` for the rest. None comes before its cause."""
         trials = recording.trials
 
-        def after(cause: Floats, usual: Floats | float, *events: str) -> Floats:
+        def after(cause: Floats, usual: Floats | float, *events: str, checked: Any = ...) -> Floats:
             times = np.full(len(trials), np.nan)
             for event in events:
                 times = np.where(np.isnan(times), since_onset(recording, event), times)
-            if 2 * (times < cause - 1e-6).sum() > np.isfinite(times).sum():
+            if 2 * (times < cause - 1e-6)[checked].sum() > np.isfinite(times[checked]).sum():
                 raise NeuroplanError(
                     f"on most trials {events[-1]}_time comes before the event that leads to it"
                 )
@@ -177,7 +178,9 @@ class Events:
             usual = choice[:, step] + timing.movement
             goes_on = (path.actions[:, step + 1 :] >= 0).any(axis=1)
             signals = ["transition", following] if step == 0 else [following]
-            on_the_way, last = (after(choice[:, step], usual, *each) for each in (signals, ["outcome"]))
+            on_the_way = after(choice[:, step], usual, *signals)
+            # On a trial that ended sooner, the outcome rightly comes before this step.
+            last = after(choice[:, step], usual, "outcome", checked=path.actions[:, step] >= 0)
             arrival[:, step] = np.where(goes_on, on_the_way, last)
         for row in np.flatnonzero(~(arrival.max(axis=1) <= LONGEST_TRIAL))[:1]:
             raise NeuroplanError(

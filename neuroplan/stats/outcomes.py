@@ -5,9 +5,24 @@ import pandas as pd
 NO_DECISION = "no decision"
 
 
+def is_game(trials: pd.DataFrame) -> bool:
+    """A game's steps last a fixed time, so its outcomes say more than its choices and their times."""
+    return {"observation", "precision", "outcome"} <= set(trials)
+
+
+def precisions(games: pd.DataFrame) -> pd.DataFrame:
+    """A column for each step."""
+    return games.filter(regex=r"^precision(_\d+)?$")
+
+
+def has_choices(trials: pd.DataFrame) -> bool:
+    column = choice_column(trials)
+    return column in trials and bool(trials[column].notna().any())
+
+
 def choice_column(trials: pd.DataFrame) -> str:
     """The column that best says what a trial chose: the good on offer, the whole path, or the one action."""
-    if "offer_a" in trials and "outcome" in trials:
+    if {"offer_a", "outcome"} <= set(trials) or is_game(trials):
         return "outcome"
     return "choices" if "choices" in trials else "choice"
 
@@ -19,10 +34,13 @@ def choice_table(trials: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(
         {"trials": groups.size(), "share": groups.size() / len(trials), "mean_rt": groups.mean()}
     )
+    table = table.drop(columns="mean_rt") if is_game(trials) else table
     return table.sort_values("trials", ascending=False, kind="stable").reset_index()
 
 
 def typical_trial(trials: pd.DataFrame) -> int:
-    """The trial with the median response time, or the first if none has one."""
+    """The trial with the median response time, or the first if none has one. Of games, the luckiest."""
+    if is_game(trials):
+        return int(precisions(trials).max(axis=1).idxmax())
     times = trials.reindex(columns=["rt"])["rt"].dropna().sort_values(kind="stable")
     return int(times.index[len(times) // 2]) if len(times) else 0

@@ -166,3 +166,15 @@ def test_replaying_a_played_game_gives_back_its_precision():
     again = npl.replay(circuit, free, **QUICK | {"seed": 2})
     np.testing.assert_allclose(again.trials.filter(like="precision"), free.trials.filter(like="precision"))
     assert again.trials.choice_2.equals(free.trials.choice_2)
+
+
+def test_trials_that_mostly_end_before_the_horizon_keep_their_times():
+    moves = {"start": {"stay": "seeds", "leave": "meadow"}, "meadow": {"leave": "berries"}}
+    circuit = npl.planning_circuit(
+        npl.Task.from_names(moves, {"seeds": 2, "berries": 1}, start="start", horizon=2)
+    )
+    run = npl.simulate(circuit, 3, conditions={"reward_berries": [1, 1, 4]}, **QUICK)
+    assert run.trials.outcome.tolist() == ["seeds", "seeds", "berries"]
+    again = npl.replay(circuit, run, **QUICK)
+    delays = [each.trials.outcome_time - each.trials.onset_time for each in (run, again)]
+    np.testing.assert_allclose(*delays, atol=1e-9)
