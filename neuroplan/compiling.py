@@ -1,6 +1,7 @@
 """The two ways in which functions are compiled with Numba."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -32,6 +33,10 @@ def entry_point(*depends_on: str, **options: Any) -> _Decorator:
 
     def decorate(function: Function) -> Function:
         function.__qualname__ += "_" + sha256(sources).hexdigest()[:8]
-        return cast(Function, _compile(function, cache=True, nogil=True, **options))
+        compiled = _compile(function, nogil=True, **options)
+        # Where neither the package nor the home folder can be written to, every process compiles anew.
+        with suppress(RuntimeError):
+            compiled.enable_caching()
+        return cast(Function, compiled)
 
     return decorate

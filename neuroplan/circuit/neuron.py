@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
+from numpy.polynomial.chebyshev import chebpts1
 from scipy.special import ndtr, ndtri
 
 from neuroplan.circuit.arithmetic import MOST_DRIVE
@@ -74,7 +75,7 @@ def calibrate(neuron: Neuron, neurons: int, dt: float) -> Calibration:
     highest = 1 / -np.expm1((neuron.refractory - 0.6 / MOST_DRIVE / neuron.peak_rate) / neuron.tau)
     # The curve bends most near threshold, so sample it evenly in asinh(distance from threshold).
     span = np.arcsinh([-6.0, (highest - 1) / spread + 4])
-    knots = Chebyshev.basis(40, span).roots()
+    knots = np.interp(chebpts1(40), (-1, 1), span)
     log_rates = [-np.log(_interval_moments(neuron, 1 + spread * np.sinh(knot), dt)[0]) for knot in knots]
     fine = np.linspace(span[0], span[1], 4000)
     currents = 1 + spread * np.sinh(fine)

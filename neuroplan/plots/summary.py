@@ -61,12 +61,12 @@ def overview(recording: Recording, trial: int | None = None) -> Figure:
     timed: list[Axes] = []
     if len(one.units):
         timed.append(_spikes_by_region(figure.add_subplot(grid[0]), one, zero, event))
-        _name_events(timed[0], events, f"Spikes on trial {trial}")
+        _name_events(timed[0], window, events, f"Spikes on trial {trial}")
     if regions:
         rows = grid[-2].subgridspec(len(regions), 2, width_ratios=[1, 0.4], hspace=0.22, wspace=0)
         axes = [figure.add_subplot(rows[row, 0]) for row in range(len(regions))]
         _pool_rates(axes, regions, one, window)
-        _name_events(axes[0], events, f"Pool rates on trial {trial}")
+        _name_events(axes[0], window, events, f"Pool rates on trial {trial}")
         timed += axes
     for ax in timed:
         ax.set_xlim(*window)
@@ -83,16 +83,17 @@ def _in_order(regions: "pd.Series[Any]") -> list[str]:
     return [region for region in dict.fromkeys([*REGION_COLOURS, *regions]) if region in present]
 
 
-def _name_events(ax: Axes, events: dict[str, float], title: str) -> None:
+def _name_events(ax: Axes, window: tuple[float, float], events: dict[str, float], title: str) -> None:
     ax.annotate(
         title, (0, 1), (0, 42), "axes fraction", "offset points", fontsize=LABEL_SIZE, annotation_clip=False
     )
     if len(events) > _MOST_NAMED_EVENTS:
         events = {name: time for name, time in events.items() if not name[-1].isdigit()}
-    # Events that follow within a tenth of the trial are stacked, so that their names cannot collide.
-    gap, level, previous = np.ptp(list(events.values()) or [0]) / 3, 0, -np.inf
+    # A name takes the lowest line on which it has room.
+    gap, latest = (window[1] - window[0]) / 5, np.full(4, -np.inf)
     for name, time in events.items():
-        level, previous = (level + 1) % 4 if time - previous < gap else 0, time
+        level = int(np.maximum(latest, time - gap).argmin())
+        latest[level] = time
         place = ax.get_xaxis_transform()
         ax.annotate(
             plain(name.replace("_", " ")),
