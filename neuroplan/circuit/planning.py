@@ -16,7 +16,7 @@ from neuroplan.circuit.dopamine import Dopamine
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import Neuron
 from neuroplan.circuit.planning_slots import PlanningSlots
-from neuroplan.circuit.wiring import DEFAULT_NEURONS, Branch, Pool, Sum, Wiring, total
+from neuroplan.circuit.wiring import DEFAULT_NEURONS, FAST_SYNAPSE, Branch, Pool, Sum, Wiring, total
 from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
 from neuroplan.inference.planning import RULES
 from neuroplan.tasks.settings import amended
@@ -52,7 +52,7 @@ def planning_circuit(
         gain: the power of the evidence in each update of the policy, at resting dopamine.
         dopamine: False leaves out VTA and SN.
         latency: seconds that each sight takes to reach the circuit.
-        adaptation: the share of an offer's signal that slow inhibition takes back.
+        adaptation: the share of an offer's or a chosen outcome's signal that slow inhibition takes back.
     """
     if not isinstance(task, Task):
         raise NeuroplanError(f"planning_circuit takes a Task, not {type(task).__name__}")
@@ -128,6 +128,7 @@ class _Compiler:
         for step in steps:
             self._add_projection(step)
         self._add_responses()
+        self._add_chosen_outcomes(adaptation)
 
     def _pool(self, label: str, step: int | None, state: int | None, action: int | None = None) -> Pool:
         state_name = None if state is None else self.task.states[state]
@@ -358,6 +359,15 @@ class _Compiler:
             wiring.define(
                 self._pool("response", None, None, action), "premotor", total(parts), tau=_RESPONSE_SYNAPSE
             )
+
+    def _add_chosen_outcomes(self, adaptation: float) -> None:
+        """Nothing reads these pools, so they adapt through slow synapses onto themselves."""
+        task, inhibition = self.task, adaptation / (1 - adaptation) * self.wiring.continuous
+        occupancy, resting_visits = task.start, np.zeros(len(task.states))
+        for _ in range(task.horizon if adaptation else 0):
+            occupancy = task.transitions.T @ (occupancy[:, None] * task.prior).ravel()
+            resting_visits += occupancy
+        tau = _ADAPTATION_TIME / (1 - adaptation) if adaptation else FAST_SYNAPSE
         offered, status_quo = (
             {offer.state for offer in task.offers.values()},
             task.fitted_utility().status_quo,
@@ -367,4 +377,6 @@ class _Compiler:
             if steps and (task.rewards[state] > status_quo or name in offered):
                 visits = total(self._occupancy(step + 1, state) for step in steps)
                 most = 1 if task.terminal[state] else len(steps)
-                wiring.define(self._pool("chosen outcome", None, state), "OFC", visits / most)
+                pool = self._pool("chosen outcome", None, state)
+                fatigue = inhibition * (pool - resting_visits[state] / most) if adaptation else 0.0
+                self.wiring.define(pool, "OFC", visits / most - fatigue, tau=tau)
