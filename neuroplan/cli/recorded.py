@@ -1,0 +1,34 @@
+"""The arguments that name recorded data, shared by `compare` and `fit`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from neuroplan.errors import NeuroplanError, unknown_name
+
+if TYPE_CHECKING:
+    from neuroplan.recording import Recording
+
+
+def public_set(names: Sequence[str], folder: Path | None) -> list[Recording] | None:
+    """The sessions of the set that is named, or None if the names are those of files."""
+    from neuroplan.recording.datasets import registry
+
+    first, *others = names
+    if first in registry.SETS:
+        if others:
+            raise NeuroplanError(f"{others[0]}: a public set cannot be given together with other data")
+        return registry.load(first, folder)
+    if not Path(first).suffix and not Path(first).exists():
+        raise unknown_name("data set", first, registry.SETS)
+    return None
+
+
+def name_pairs(option: str, given: Sequence[str]) -> dict[str, str]:
+    pairs = [each.partition("=")[::2] for each in given]
+    for each, pair in zip(given, pairs, strict=True):
+        if not all(pair):
+            raise NeuroplanError(f"{option} {each}: expected two names joined by '='")
+    return dict(pairs)
