@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from neuroplan.cli.output import add_output_arguments, progress_bar, results_folder
-from neuroplan.errors import NeuroplanError, require_name, unknown_name
+from neuroplan.cli.recorded import name_pairs, public_set
+from neuroplan.errors import NeuroplanError, require_name
 
 if TYPE_CHECKING:
     from neuroplan.recording import Recording
@@ -57,13 +58,13 @@ def run(args: Namespace) -> None:
     from neuroplan.stats import compare
 
     out = results_folder(args, "comparison", ["report.html", "tables"])
-    rivals = {name: columns.split(",") for name, columns in _pairs("--rival", args.rival).items()}
+    rivals = {name: columns.split(",") for name, columns in name_pairs("--rival", args.rival).items()}
     simulated, recorded = _simulated(args.simulated), _recorded(args)
     cells = args.cells and _cells(recorded, args.cells)
     result = compare(
         simulated + _replays(args, simulated, recorded),
         recorded,
-        region=_pairs("--region", [args.region]) if "=" in (args.region or "") else args.region,
+        region=_region(args),
         **_design(args),
         rivals=rivals,
         units=cells,
@@ -99,8 +100,10 @@ def _replays(
     from neuroplan.cli.checking import located
     from neuroplan.cli.model_file import experiment_from, read_model
     from neuroplan.protocol.replay import replay
+    from neuroplan.protocol.settings import Record
     from neuroplan.stats.designs import choose_design
-    from neuroplan.tasks.game import Game
+    from neuroplan.stats.populations import matching_regions
+    from neuroplan.stats.sessions import named_sessions
 
     model = None if simulated[0].metadata.get("replayed") else simulated[0].metadata.get("model")
     if args.replay:
@@ -111,13 +114,15 @@ def _replays(
     design = choose_design(recorded[0], **_design(args))
     until = design.window[1] + design.bin if design.event == "onset" else None
     total = sum(len(each.trials) for each in recorded)
+    pairs = matching_regions(
+        named_sessions(simulated, "simulated"), named_sessions(recorded, "recorded"), _region(args)
+    )
+    record = Record(neurons=0, regions=[name for name in pairs.values() if name] or None)
     with (
         located(args.replay or "the run's model (see --no-replay)"),
         progress_bar("Replaying", total) as advance,
     ):
         experiment = experiment_from(model, "model")
-        if isinstance(experiment.task, Game) and not args.replay:
-            return []
         # Only the pools' rates are scored, and the rate engine gives their mean at a fraction of the cost.
         return replay(
             experiment.circuit(),
@@ -125,10 +130,15 @@ def _replays(
             engine="rate",
             seed=args.seed,
             until=until,
+            record=record,
             timing=experiment.run_arguments.get("timing"),
             interventions=experiment.interventions,
             progress=advance,
         )
+
+
+def _region(args: Namespace) -> str | dict[str, str] | None:
+    return name_pairs("--region", [args.region]) if "=" in (args.region or "") else args.region
 
 
 def _design(args: Namespace) -> dict[str, Any]:
@@ -143,12 +153,11 @@ def _design(args: Namespace) -> dict[str, Any]:
 
 
 def _recorded(args: Namespace) -> list[Recording]:
-    from neuroplan.recording.datasets import registry
     from neuroplan.recording.nwb_read import load
 
-    columns = _pairs("--column", args.column)
+    columns = name_pairs("--column", args.column)
     first, *others = args.recorded
-    if others and (args.spikes or first in registry.SETS):
+    if others and args.spikes:
         raise NeuroplanError(f"{others[0]}: only NWB files can be given several at a time")
     if args.spikes:
         from neuroplan.recording.tables import read_tables
@@ -157,10 +166,8 @@ def _recorded(args: Namespace) -> list[Recording]:
         return [read_tables(first, args.spikes, args.units, columns=columns, **options)]
     if args.units or args.time_unit or args.relative_to:
         raise NeuroplanError("--units, --time-unit and --relative-to describe tables, and need --spikes")
-    if first in registry.SETS:
-        return registry.load(first, args.data)
-    if not Path(first).suffix and not Path(first).exists():
-        raise unknown_name("data set", first, registry.SETS)
+    if sessions := public_set(args.recorded, args.data):
+        return sessions
     if Path(first).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
         raise NeuroplanError(f"{first}: a table of trials needs a table of spikes; give it with --spikes")
     return [load(path, columns=columns) for path in args.recorded]
@@ -169,7 +176,7 @@ def _recorded(args: Namespace) -> list[Recording]:
 def _cells(recorded: Sequence[Recording], choice: str) -> list[str]:
     from neuroplan.stats.sessions import sessions_with_units, unit_table
 
-    ((column, values),) = _pairs("--cells", [choice]).items()
+    ((column, values),) = name_pairs("--cells", [choice]).items()
     sessions = sessions_with_units(recorded, "recorded")
     wanted: list[bool] = []
     for name, each in sessions.items():
@@ -178,11 +185,3 @@ def _cells(recorded: Sequence[Recording], choice: str) -> list[str]:
     if not any(wanted):
         raise NeuroplanError(f"--cells: no unit has {column} {values}")
     return list(unit_table(sessions).index[wanted])
-
-
-def _pairs(option: str, given: Sequence[str]) -> dict[str, str]:
-    pairs = [each.partition("=")[::2] for each in given]
-    for each, pair in zip(given, pairs, strict=True):
-        if not all(pair):
-            raise NeuroplanError(f"{option} {each}: expected two names joined by '='")
-    return dict(pairs)

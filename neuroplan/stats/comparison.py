@@ -204,8 +204,10 @@ def _profiles(
         "recorded": describe(recorded, design, where),
     }
     if len(design.phases) > 1:
-        # A mean needs no matching of trial counts, so the whole run serves.
-        whole = [Typed.of(each.name, model[each.name], design) for each in sample]
+        # A mean needs no matching of trial counts, so whole runs serve. Replays hold every recorded type.
+        replayed = [each.name for each in recorded if each.name in model.keys() - free_runs(model).keys()]
+        names = replayed or [each.name for each in sample]
+        whole = [Typed.of(name, model[name], design) for name in names]
         tables["simulated"] |= population_responses(whole, design)
         tables["recorded"] |= population_responses(recorded, design)
     return tables

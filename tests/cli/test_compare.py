@@ -6,7 +6,7 @@ import pytest
 
 import neuroplan as npl
 from neuroplan.cli import main
-from tests.stats.synthetic import bump, juice_signals, juice_trials, spiking
+from tests.stats.synthetic import bump, juice_signals, juice_trials, spiking, timed
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +55,21 @@ def test_a_run_is_replayed_on_a_users_tables(study, tmp_path, capsys):
 
     assert command(study, tmp_path, "--no-replay", "--overwrite") == 0
     assert "of the recorded trials are of a type that was also simulated" in capsys.readouterr().out
+
+
+def test_a_game_is_replayed_so_that_every_recorded_type_is_shown(tmp_path):
+    rng = np.random.default_rng(0)
+    trials = timed({"cued": rng.random(60) < 0.5, "reward": rng.choice([0.1, 5, 20], 60)})
+    trials = trials.assign(onset_time=trials.outcome_time - 1.5 * trials.cued)
+    spiking(rng, trials, bump(np.zeros((60, 3)))).save(tmp_path / "cells.nwb")
+    run = npl.simulate(npl.inference_circuit(npl.tasks.variable_reward()), 3, seed=0, engine="rate")
+    model = {"task": {"builtin": "variable-reward"}}
+    replace(run, metadata={**run.metadata, "model": model}).save(tmp_path / "run.nwb")
+    files = [str(tmp_path / name) for name in ("run.nwb", "cells.nwb")]
+    assert main(["compare", *files, "--region", "OFC=VTA", "--out", str(tmp_path)]) == 0
+    assert pd.read_csv(tmp_path / "tables/summary.csv").trials_used.item() == 1
+    shown = pd.read_csv(tmp_path / "tables/phases.csv").dropna(subset="change")
+    assert shown.groupby(["source", "phase"]).size().tolist() == [6] * 4
 
 
 @pytest.mark.parametrize(
