@@ -95,7 +95,7 @@ def firing(ax: Axes, cells: pd.DataFrame, colour: str) -> None:
         ink = _colour(source, colour)
         ax.plot(rows["rate"], rows["fano"], "o", color=ink, markersize=size, alpha=0.5, markeredgewidth=0)
     ax.axhline(1, color=GREY, linewidth=0.5)
-    ax.set_xscale("log", base=2)
+    ax.set_xscale("log", base=10 if shown["rate"].max() > 100 * shown["rate"].min() else 2)
     ax.set_yscale("log", base=2)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter("{x:.3g}")

@@ -31,8 +31,8 @@ def require_column(trials: pd.DataFrame, column: str, purpose: str) -> None:
 def conditions_of(task: Task, trials: pd.DataFrame) -> pd.DataFrame:
     """The columns that are inputs to the task. What its schedule would draw must be among them."""
     inputs = conditions.input_columns(task)
-    drawn = task.schedule(1, np.random.default_rng(0)).columns if task.schedule else pd.Index([])
-    for column in [*task.offers, *drawn.intersection(inputs)]:
+    drawn = list(task.schedule(1, np.random.default_rng(0))) if task.schedule else []
+    for column in [*task.offers, *(name for name in inputs if name in drawn)]:
         if not (learns_rewards(task) and column.startswith(conditions.REWARD_PREFIX)):
             require_column(trials, column, f"each input of {task.name!r}")
     if np.count_nonzero(task.start) > 1:

@@ -240,7 +240,7 @@ class _ReplayedTrial(Trial):
         self.log["model_probability"][rows, step] = rates[rows, actions[rows]] / rates[rows].sum(axis=1)
         # A trial whose next state is not known ends with its choice.
         self.live &= script.path.states[batch.trials, step] >= 0
-        return actions
+        return np.asarray(actions)
 
     def move(self, step: int, rows: Indices, options: Indices, chances: Floats) -> Indices:
         path, trials = self.script.path, self.batch.trials[rows]

@@ -41,6 +41,6 @@ def choice_table(trials: pd.DataFrame) -> pd.DataFrame:
 def typical_trial(trials: pd.DataFrame) -> int:
     """The trial with the median response time, or the first if none has one. Of games, the luckiest."""
     if is_game(trials):
-        return int(precisions(trials).max(axis=1).idxmax())
+        return int(trials.index[int(precisions(trials).max(axis=1).argmax())])
     times = trials.reindex(columns=["rt"])["rt"].dropna().sort_values(kind="stable")
     return int(times.index[len(times) // 2]) if len(times) else 0

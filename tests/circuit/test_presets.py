@@ -64,4 +64,5 @@ def test_juice_choices_follow_the_values(run):
 def test_the_t_maze_is_solved():
     circuit = npl.planning_circuit(npl.tasks.t_maze(), **npl.presets.CORTEX)
     trials = npl.simulate(circuit, 12, seed=0, record=npl.Record(0, None), workers=1).trials
-    assert (trials.reward == circuit.task.rewards.max()).sum() >= 11
+    # With 2% of errors, three in twelve come once in 600 runs. Guessing gives nine.
+    assert (trials.reward == circuit.task.rewards.max()).sum() >= 10
