@@ -11,6 +11,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 from numpy.polynomial.chebyshev import chebpts1
 from scipy.special import ndtr, ndtri
+from threadpoolctl import threadpool_limits
 
 from neuroplan.circuit.arithmetic import MOST_DRIVE
 from neuroplan.errors import require_number
@@ -76,7 +77,9 @@ def calibrate(neuron: Neuron, neurons: int, dt: float) -> Calibration:
     # The curve bends most near threshold, so sample it evenly in asinh(distance from threshold).
     span = np.arcsinh([-6.0, (highest - 1) / spread + 4])
     knots = np.interp(chebpts1(40), (-1, 1), span)
-    log_rates = [-np.log(_interval_moments(neuron, 1 + spread * np.sinh(knot), dt)[0]) for knot in knots]
+    # On a busy machine, threads that wait for each other make these small solves fifty times slower.
+    with threadpool_limits(1, "blas"):
+        log_rates = [-np.log(_interval_moments(neuron, 1 + spread * np.sinh(knot), dt)[0]) for knot in knots]
     fine = np.linspace(span[0], span[1], 4000)
     currents = 1 + spread * np.sinh(fine)
     fine_log_rates = Chebyshev.fit(knots, log_rates, 28)(fine).astype(np.float64)

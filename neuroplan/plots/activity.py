@@ -27,10 +27,14 @@ def raster(
     """A row of ticks for each array of spike times, the first on top, in one colour or one a row."""
     trains = [np.asarray(train, float) for train in spikes]
     row = np.repeat(np.arange(len(trains)), [len(train) for train in trains])
-    colours = [colour] if isinstance(colour, str) else [colour[each] for each in row]
+    colours = np.broadcast_to(colour, len(trains))
     times = np.concatenate([np.empty(0), *trains])
     # Tens of thousands of ticks would make a vector file slow to open.
-    ax.vlines(times, row - 0.45, row + 0.45, colors=colours, linewidth=0.6, rasterized=len(row) > 20_000)
+    look: dict[str, Any] = {"linewidth": 0.6, "solid_capstyle": "butt", "rasterized": len(row) > 20_000}
+    for each in dict.fromkeys(colours.tolist()):
+        # One broken line for each colour draws far faster than a line for each spike.
+        own = (colours == each)[row]
+        ax.plot(times[own].repeat(3), (row[own, None] + [-0.45, 0.45, np.nan]).ravel(), color=each, **look)
     ax.set_ylim(max(len(trains), 1) - 0.5, -0.5)
     ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     return style_axes(ax, time_label(event), rows)

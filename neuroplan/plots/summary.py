@@ -60,7 +60,7 @@ def overview(recording: Recording, trial: int | None = None) -> Figure:
     )
     timed: list[Axes] = []
     if len(one.units):
-        timed.append(_spikes_by_region(figure.add_subplot(grid[0]), one, zero, event))
+        timed.append(_spikes_by_region(figure.add_subplot(grid[0]), one, event, window))
         _name_events(timed[0], window, events, f"Spikes on trial {trial}")
     if regions:
         rows = grid[-2].subgridspec(len(regions), 2, width_ratios=[1, 0.4], hspace=0.22, wspace=0)
@@ -106,14 +106,14 @@ def _name_events(ax: Axes, window: tuple[float, float], events: dict[str, float]
         )
 
 
-def _spikes_by_region(ax: Axes, one: Recording, zero: float, event: str) -> Axes:
+def _spikes_by_region(ax: Axes, one: Recording, event: str, window: tuple[float, float]) -> Axes:
     trains: list[Any] = []
     colours, middles = [], {}
     for region in _in_order(one.units.region):
         names = one.units.index[one.units.region == region]
         names = names[np.unique(np.linspace(0, len(names) - 1, _MOST_UNITS).astype(int))]
         middles[plain(region)] = len(trains) + len(names) / 2
-        trains += [one.spikes(name) - zero for name in names] + [np.empty(0)] * 2
+        trains += [one.aligned_spikes(name, event, window).get(0, []) for name in names] + [[]] * 2
         colours += [region_colour(region)] * (len(names) + 2)
     raster(ax, trains, colour=colours, event=event, rows="")
     ax.set_yticks(list(middles.values()), list(middles))

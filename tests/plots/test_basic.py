@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import neuroplan as npl
 from neuroplan import NeuroplanError, plots, stats
 from tests.stats.synthetic import juice_trials
 
@@ -34,10 +35,16 @@ def test_figures_are_saved_in_the_format_of_their_suffix(ax, tmp_path, suffix, s
 
 def test_a_raster_puts_each_spike_in_its_row(ax):
     plots.raster(ax, [[0.1, 0.2], [], [0.3]], event="outcome_time")
-    assert np.mean(ax.collections[0].get_segments(), axis=1) == pytest.approx(
-        np.array([[0.1, 0], [0.2, 0], [0.3, 2]])
-    )
+    ticks = ax.lines[0].get_xydata().reshape(-1, 3, 2)
+    assert np.nanmean(ticks, axis=1) == pytest.approx(np.array([[0.1, 0], [0.2, 0], [0.3, 2]]))
     assert ax.get_xlabel() == "Time from outcome (s)"
+
+
+def test_the_overview_draws_only_its_own_trials_spikes():
+    run = npl.simulate(npl.planning_circuit(npl.tasks.two_lever()), 3, seed=0, record=1)
+    drawn = sum(len(line.get_xdata()) // 3 for line in plots.overview(run, trial=1).axes[0].lines)
+    start, stop = run.trials.loc[1, ["start_time", "stop_time"]]
+    assert drawn == ((run.spike_times >= start) & (run.spike_times < stop)).sum() > 0
 
 
 def test_a_choice_curve_leaves_out_forced_choices(ax):
