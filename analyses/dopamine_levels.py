@@ -25,7 +25,7 @@ def _at_level(bench: Bench, times: Axes, choices: Axes) -> Iterator[Claim]:
 
     def decide(interventions: object = (), dopamine: bool = True) -> pd.DataFrame:
         circuit = bench.circuit(npl.tasks.two_lever(2, 1.8), dopamine=dopamine)
-        trials = bench.trials(800, 500)
+        trials = bench.trials(1200, 1000)
         return bench.simulate(
             circuit, trials, threshold=npl.FallingBound(), interventions=interventions
         ).trials
@@ -52,9 +52,9 @@ def _at_level(bench: Bench, times: Axes, choices: Axes) -> Iterator[Claim]:
     yield bench.claim(
         "The same: change in p(better lever)", better[1] - better_without, above=-0.06, below=0.06
     )
-    yield bench.claim(
-        "Least slowing from one clamp to the next lower (s)", least_rise(reversed(rts.values())), above=0
-    )
+    # Near 0 the falling bound alone sets the time, so it can grow no further.
+    slowing = least_rise(rts[level] for level in reversed(_CLAMPS) if level)
+    yield bench.claim("Least slowing from one clamp to the next lower, 2 to 0.05 (s)", slowing, above=0)
     yield bench.claim("Low dopamine: time, over rest's", rts[0.05] / rts[1].value, above=1.5)
     yield bench.claim("Low dopamine: loss in p(better lever)", better[1] - better[0.05], above=0)
     yield bench.claim("No dopamine: p(better lever)", better[0], above=0.35, below=0.65)

@@ -22,5 +22,5 @@ def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
     bench = replace(bench, noisy=True, neurons=75 if bench.level == MESSAGES else None)
     # A pool of integrate-and-fire neurons is far less noisy than 75 coin tosses, so its curve is narrower.
     task = npl.tasks.graded_choice(widest=2.0 if bench.level == MESSAGES else 1.07, points=_POINTS)
-    trials = bench.decide(task, _POINTS * bench.trials(80, 50, paper=PAPER_TRIALS), threshold=0.75)
+    trials = bench.decide(task, _POINTS * bench.trials(250, 200, paper=PAPER_TRIALS), threshold=0.75)
     yield from sigmoid_choice(bench, ax, trials)

@@ -18,7 +18,7 @@ def run(settings: Settings) -> Result:
 
 def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
     labels = ["posterior state", "projected state"]
-    course = bench.watch(npl.tasks.contingency(), 500, bench.trials(20, 14), labels)
+    course = bench.watch(npl.tasks.contingency(), 500, bench.trials(80, 60), labels)
     posterior, projected = (course.read(label, state="food2") for label in labels)
     signals = {"given reward": posterior, "projected": projected}
     panels.traces(ax, signals, bench.time_unit, "Probability of food2", limits=(0, 0.1))

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import neuroplan as npl
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -25,3 +27,8 @@ def test_the_code_runs(page, tmp_path, monkeypatch, request):
 def test_the_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_public_name_is_listed():
+    listed = re.findall(r"`(?:npl\.)?(\w+)", (ROOT / "docs/api.md").read_text(encoding="utf-8"))
+    assert {*npl.__all__, *npl.plots.__all__} - set(listed) == {"__version__"}
