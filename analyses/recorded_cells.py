@@ -132,7 +132,7 @@ class Region:
         return self._options | {"engine": "rate", "record": record, "seed": self._seed + number}
 
     def _spiking(self, circuit: npl.Circuit) -> npl.Recording:
-        """A run as long as a usual session. Left to itself a game would seldom bring a reward."""
+        """A run as long as a usual session. A game is shown the recorded cues and rewards."""
         trials = int(np.median([len(each.trials) for each in self._sessions]))
         conditions = self._conditions()[:trials] if isinstance(circuit.task, npl.Game) else None
         units = min(max(_UNITS // (circuit.pools["region"] == self.name).sum(), 1), circuit.neurons)
