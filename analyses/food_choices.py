@@ -81,7 +81,7 @@ def fit_diffusions(trials: pd.DataFrame, lapses_until: float) -> dict[bool, dict
 
 def run(args: argparse.Namespace) -> str:
     if find_spec("pyddm") is None:
-        raise npl.NeuroplanError("this analysis needs PyDDM: install neuroplan[peers]")
+        raise npl.NeuroplanError("this analysis needs PyDDM: pip install pyddm")
     # The search passes through extreme parameters, and PyDDM remarks on each.
     import_module("pyddm").set_log_level(logging.ERROR)
     people = npl.datasets.load("food-choice", args.data)

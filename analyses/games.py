@@ -78,7 +78,7 @@ class Seen:
     def precision(self) -> xr.DataArray:
         """(trial, step)."""
         if self.recording is None:
-            return self.exact.precision.expand_dims("trial")
+            return self.exact["precision"].expand_dims("trial")
         return npl.by_step(self.recording, "precision")
 
     def response(self, step: int) -> Estimate:
@@ -94,7 +94,7 @@ class Seen:
         signal = self.exact.dopamine.to_numpy()
         times = np.arange(signal.size) / signal.shape[1] - step
         trace = xr.DataArray(signal.ravel(), [("time", times)])
-        return xr.DataArray(trace.sel(time=slice(-before, after)).expand_dims("trial"))
+        return trace.sel(time=slice(-before, after)).expand_dims("trial")
 
     def rate(self, step: int, start: float, stop: float) -> xr.DataArray:
         """(trial): the mean of `around` between two times."""

@@ -55,6 +55,8 @@ class Calibration(NamedTuple):
     silent_current: float
     fano: float
     """Of a neuron's spike count over long windows, at half the peak rate."""
+    noise_coefficients: Floats
+    """The same kind of polynomial for √(drive × Fano factor). Neurons fire more regularly as they speed up."""
 
     def current(self, drive: Floats) -> Floats:
         root = np.clip(drive, LEAST_DRIVE, MOST_DRIVE) ** 0.25 - ROOT_CENTRE
@@ -79,10 +81,13 @@ def calibrate(neuron: Neuron, neurons: int, dt: float) -> Calibration:
     knots = np.interp(chebpts1(40), (-1, 1), span)
     # On a busy machine, threads that wait for each other make these small solves fifty times slower.
     with threadpool_limits(1, "blas"):
-        log_rates = [-np.log(_interval_moments(neuron, 1 + spread * np.sinh(knot), dt)[0]) for knot in knots]
+        means, squares = np.array([_interval_moments(neuron, 1 + spread * np.sinh(k), dt) for k in knots]).T
     fine = np.linspace(span[0], span[1], 4000)
     currents = 1 + spread * np.sinh(fine)
-    fine_log_rates = Chebyshev.fit(knots, log_rates, 28)(fine).astype(np.float64)
+    fine_log_rates, fanos = (
+        Chebyshev.fit(knots, each, 28)(fine).astype(np.float64)
+        for each in (-np.log(means), squares / means**2 - 1)
+    )
 
     pivot = float(np.interp(np.log(neuron.peak_rate / 2), fine_log_rates, currents))
     gains = np.exp(neuron.gain_sd * _spread_evenly(neurons, np.sqrt(2)))
@@ -90,16 +95,22 @@ def calibrate(neuron: Neuron, neurons: int, dt: float) -> Calibration:
     # Neurons of low gain keep firing far below the pivot, so the pool's curve reaches further down.
     shared = pivot + (currents[::10] - pivot) / np.where(currents[::10] < pivot, gains.min(), 1)
     shared[0] -= biases.max() - biases.mean()
-    rates = [np.exp(np.interp(gains * each + biases, currents, fine_log_rates)).mean() for each in shared]
-    drives = np.array(rates) / neuron.peak_rate
+    drives, variances = np.empty((2, len(shared)))
+    for index, current in enumerate(shared):
+        own = gains * current + biases
+        rates = np.exp(np.interp(own, currents, fine_log_rates)) / neuron.peak_rate
+        drives[index], variances[index] = rates.mean(), (rates * np.interp(own, currents, fanos)).mean()
 
     used = (drives > LEAST_DRIVE / 2) & (drives < MOST_DRIVE * 1.05)
     # Weigh an error in current by the error in rate that it causes, relative to √rate.
     weights = (np.gradient(drives, shared) / np.sqrt(drives))[used]
-    curve = Polynomial.fit(drives[used] ** 0.25 - ROOT_CENTRE, shared[used], _DEGREE, w=weights).convert()
-    mean, square = _interval_moments(neuron, pivot, dt)
+    curve, noise = (
+        Polynomial.fit(drives[used] ** 0.25 - ROOT_CENTRE, each[used], _DEGREE, w=w).convert().coef[::-1]
+        for each, w in ((shared, weights), (np.sqrt(variances), None))
+    )
+    fano = float(np.interp(pivot, currents, fanos))
     return Calibration(
-        gains, biases, curve.coef[::-1].astype(np.float64), float(shared[0] - spread), square / mean**2 - 1
+        gains, biases, curve.astype(np.float64), float(shared[0] - spread), fano, noise.astype(np.float64)
     )
 
 

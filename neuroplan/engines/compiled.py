@@ -16,6 +16,8 @@ from neuroplan.engines.lanes import WIDTH
 from neuroplan.tasks.parsing import Floats
 
 _SPIKE_BUFFER = 1 << 20
+_REGULARITY_INTERVALS = 0.4
+"""A spike holds the next one back for about (1 − Fano factor) / 2 of a mean interval."""
 _NEVER = -(1 << 30)
 
 
@@ -81,15 +83,16 @@ class Rate(Engine):
         circuit, nothing = self.circuit, np.empty(0, dtype=np.float32)
         rate_per_spike = 1 / (circuit.neurons * circuit.neuron.peak_rate * self.tick)
         # It is the same for any pool size, so a sweep or fit over sizes calibrates once.
-        fano = calibrate(circuit.neuron, DEFAULT_NEURONS, self.dt).fano if self.noise else 0.0
+        noise = (
+            calibrate(circuit.neuron, DEFAULT_NEURONS, self.dt).noise_coefficients if self.noise else nothing
+        )
         return kernel.Somas(
             gains=nothing,
             biases=nothing,
-            coefficients=nothing,
+            coefficients=noise.astype(np.float32),
             silent_current=0.0,
-            leak=0.0,
+            leak=self.tick * circuit.neuron.peak_rate / _REGULARITY_INTERVALS,
             threshold=0.0,
-            rate_noise=float(np.sqrt(fano * rate_per_spike)) / NOISE_SD,
             refractory_steps=0,
             rate_per_spike=rate_per_spike,
             synapse_speeds=_padded(-np.expm1(-self.tick / circuit.pools.tau.to_numpy())),
@@ -98,7 +101,7 @@ class Rate(Engine):
         )
 
     def _initial_voltages(self, traces: Floats) -> kernel.Singles:
-        return np.empty(0, dtype=np.float32)
+        return np.zeros(len(traces), dtype=np.float32)
 
     def start(self, seeds: Seeds, traces: Floats, first_tick: int, last_tick: int) -> State:
         state = self.new_state(_padded(traces), first_tick, last_tick)

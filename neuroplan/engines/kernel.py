@@ -14,6 +14,7 @@ from neuroplan.circuit.neuron import LEAST_DRIVE, ROOT_CENTRE
 from neuroplan.compiling import entry_point, helper
 from neuroplan.engines.base import Readout, Ticks
 from neuroplan.engines.lane_math import (
+    NOISE_SD,
     Generator,
     Vector,
     clip,
@@ -50,11 +51,12 @@ class Somas(NamedTuple):
     biases: Singles
     """Each neuron's, already multiplied by `leak` and `threshold`. The rate engine has no neurons."""
     coefficients: Singles
+    """Of the neurons' current, or else of the size of the rate's noise. Without noise there are none."""
     silent_current: float
     leak: float
+    """Of a membrane on each step, or of the rate's slow noise on each tick at drive 1."""
     threshold: float
     """Voltages are in the units of `noise`, which spares each draw a multiplication."""
-    rate_noise: float
     refractory_steps: int
     rate_per_spike: float
     synapse_speeds: Singles
@@ -70,6 +72,7 @@ class Trials(NamedTuple):
     traces: Singles
     binned: Singles
     voltages: Singles
+    """The rate engine keeps the slow part of each pool's noise here."""
     free_at: Integers
     """The step on which each neuron's refractory period ends. It also tells when the neuron last fired."""
     generators: Integers
@@ -119,6 +122,15 @@ def _sum_exponents(
 
 
 @helper
+def _polynomial(coefficients: Singles, drive: Vector, when_silent: float) -> Vector:
+    root = sqrt(sqrt(where(drive > LEAST_DRIVE, drive, LEAST_DRIVE))) - ROOT_CENTRE
+    value = root * 0.0
+    for power in range(len(coefficients)):
+        value = value * root + coefficients[power]
+    return where(drive > 0.0, value, when_silent)
+
+
+@helper
 def _find_drives(somas: Somas, scale: Singles, offset: Singles, work: Scratch) -> None:
     """Each pool's drive, or the current for it if it has neurons."""
     for at in range(0, len(scale), WIDTH):
@@ -126,11 +138,7 @@ def _find_drives(somas: Somas, scale: Singles, offset: Singles, work: Scratch) -
         store(work.exponents, at, exponent * 0.0)
         drive = clip(load(scale, at) * exp(exponent) + load(offset, at), 0.0, MOST_DRIVE)
         if len(somas.gains):
-            root = sqrt(sqrt(where(drive > LEAST_DRIVE, drive, LEAST_DRIVE))) - ROOT_CENTRE
-            current = root * 0.0
-            for power in range(len(somas.coefficients)):
-                current = current * root + somas.coefficients[power]
-            drive = where(drive > 0.0, current, somas.silent_current)
+            drive = _polynomial(somas.coefficients, drive, somas.silent_current)
         store(work.drives, at, drive)
 
 
@@ -163,6 +171,19 @@ def _fire(
         store(voltages, here, v)
         store(free_at, here, free)
     return generator, count * somas.rate_per_spike
+
+
+@helper
+def _jitter(
+    somas: Somas, rate: Vector, slow: Singles, at: int, generator: Generator
+) -> tuple[Generator, Vector]:
+    """Add a spike count's noise: Poisson within an interspike interval, and the neurons' own over longer times."""
+    generator, word = draw(generator)
+    white, lasting = noise(word) * (somas.rate_per_spike**0.5 / NOISE_SD), load(slow, at)
+    lasting = lasting + clip(somas.leak * rate, 0.0, 1.0) * (white - lasting)
+    store(slow, at, lasting)
+    jitter = sqrt(rate) * (white - lasting) + _polynomial(somas.coefficients, rate, 0.0) * lasting
+    return generator, rate + jitter
 
 
 @helper
@@ -210,9 +231,8 @@ def advance(dendrites: Dendrites, somas: Somas, trials: Trials, readout: Readout
                 rate, generator = load(work.drives, at), load_generator(words, 4 * at)
                 if neurons:
                     generator, rate = _fire(somas, rate, voltages, free_at, at * neurons, 2 * tick, generator)
-                elif somas.rate_noise:
-                    generator, word = draw(generator)
-                    rate = rate + somas.rate_noise * sqrt(rate) * noise(word)
+                elif len(somas.coefficients):
+                    generator, rate = _jitter(somas, rate, voltages, at, generator)
                 store_generator(words, 4 * at, generator)
                 trace = load(traces, at)
                 # The tiny constant keeps a silent pool's trace out of the slow denormal range.

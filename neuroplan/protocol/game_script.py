@@ -64,7 +64,8 @@ class GameScript(Script):
         self.longest = self.typical = self.onset + spare + self.steps * (self.seconds.max() + spare)
         self.rest_slots = circuit.slot_defaults
         self.parameters = {"duration": request.duration, "baseline": self.onset}
-        self.parameters |= {} if self.acting else {"threshold": None}
+        if not self.acting:
+            self.parameters["threshold"] = None
 
         self.pools = {
             label: circuit.find(label)["index"].to_numpy()[None] for label in ("state", "action", "precision")
@@ -96,7 +97,7 @@ def _without_idle_waits(game: Game) -> Game:
     if not is_idle.any():
         return game
     moves = game.transitions.copy()
-    eventful = moves[0] * ~is_idle[:, None]
+    eventful = moves[0] * ~np.reshape(is_idle, (-1, 1))
     totals = eventful.sum(axis=1, keepdims=True)
     np.divide(eventful, totals, out=moves[0], where=totals > 0)
     return game.with_transitions(moves)

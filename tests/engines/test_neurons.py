@@ -65,6 +65,20 @@ def test_a_pools_rate_is_its_drive_at_any_step(neuron, dt):
     assert (np.abs(counts.mean(axis=0) - drives) <= 4.5 * stats.sem(counts) + 0.003 * drives).all()
 
 
+@pytest.mark.parametrize("seconds", [0.005, 2])
+@pytest.mark.parametrize("neuron", [npl.Neuron(), npl.presets.CORTEX["neuron"]])
+def test_noisy_rates_vary_as_spike_counts_do(neuron, seconds):
+    circuit, record = constant_pools([0.05, 0.3, 1.0], neuron=neuron), npl.Record(neurons=0, bin=0.005)
+    rate, spiking = (
+        npl.simulate(circuit, 1000, engine=engine, noise=True, duration=seconds, seed=0, record=record)
+        .pool_rates("onset", (0, seconds), seconds)
+        .var("trial")
+        for engine in ("rate", "spiking")
+    )
+    # The log of each variance has an SE of √(2 / trials).
+    assert (np.abs(np.log(rate / spiking)) < 3.5 * np.sqrt(4 / 1000)).all()
+
+
 def test_the_width_of_the_vectors_changes_no_spike(tmp_path):
     code = (
         "import neuroplan as npl; from neuroplan.engines import lanes; lanes.WIDTH = 24 - lanes.WIDTH; "
