@@ -1,9 +1,10 @@
 """The `rate` and `spiking` engines: lay a circuit out for the compiled kernel, and run it."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from neuroplan.circuit.arithmetic import fit_subunits
 from neuroplan.circuit.form import Circuit, Indices
@@ -15,32 +16,31 @@ from neuroplan.engines.lane_math import NOISE_SD
 from neuroplan.engines.lanes import WIDTH
 from neuroplan.tasks.parsing import Floats
 
+_CACHE_LINE = 64
 _SPIKE_BUFFER = 1 << 20
 _REGULARITY_INTERVALS = 0.4
 """A spike holds the next one back for about (1 − Fano factor) / 2 of a mean interval."""
 _NEVER = -(1 << 30)
 
 
+def _zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """On cache lines of their own, so that no vector straddles two, and no thread disturbs another."""
+    size = prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 3 * _CACHE_LINE, dtype=np.uint8)
+    return memory[_CACHE_LINE + -memory.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
 def _padded(values: ArrayLike, spare: int = 0) -> kernel.Singles:
     """In single precision, with zeros up to a whole number of lanes on the last axis."""
     array = np.asarray(values)
-    padded = np.zeros((*array.shape[:-1], -(-(array.shape[-1] + spare) // WIDTH) * WIDTH), dtype=np.float32)
+    padded = _zeros((*array.shape[:-1], -(-(array.shape[-1] + spare) // WIDTH) * WIDTH))
     padded[..., : array.shape[-1]] = array
     return padded
 
 
-def _aligned(rows: int, row: NDArray[Any]) -> NDArray[Any]:
-    """Copies of a row, starting on a cache line, so that no vector straddles two."""
-    memory = np.empty(rows * row.size + 16, dtype=row.dtype)
-    skip = -memory.ctypes.data % 64 // row.itemsize
-    copies = memory[skip : skip + rows * row.size].reshape(rows, row.size)
-    copies[:] = row.ravel()
-    return copies
-
-
 def _generators(seeds: Seeds, pools: int) -> kernel.Integers:
     words = np.array([np.random.SFC64(seed).random_raw(2 * pools) for seed in seeds]).view(np.int32)
-    generators = _aligned(len(seeds), words[0])
+    generators = _zeros(words.shape, np.int32)
     generators[:] = words.reshape(len(seeds), -1, WIDTH, 4).swapaxes(2, 3).reshape(words.shape)
     return generators
 
@@ -61,7 +61,7 @@ class Rate(Engine):
 
     def _lay_out_dendrites(self) -> kernel.Dendrites:
         circuit, branches = self.circuit, self.circuit.branches
-        floors = np.maximum(_padded(branches.floor, spare=1), np.float32(circuit.floor))
+        floors = _padded(np.maximum(branches.floor, circuit.floor), spare=1)
         acting = np.flatnonzero(branches.gain)
         acting = acting[_interleaved(branches.pool[acting])]
         fit = fit_subunits(circuit.subunits) if circuit.arithmetic == "log-dendrite" else None
@@ -105,10 +105,12 @@ class Rate(Engine):
 
     def start(self, seeds: Seeds, traces: Floats, first_tick: int, last_tick: int) -> State:
         state = self.new_state(_padded(traces), first_tick, last_tick)
-        voltages = self._initial_voltages(state.traces[0].astype(np.float64))
+        first = self._initial_voltages(state.traces[0].astype(np.float64)).ravel()
+        voltages, free_at = (_zeros((len(seeds), len(first)), kind) for kind in (np.float32, np.int32))
+        voltages[:], free_at[:] = first, _NEVER
         state.hidden = {
-            "voltages": _aligned(len(seeds), voltages),
-            "free_at": _aligned(len(seeds), np.full(voltages.size, _NEVER, dtype=np.int32)),
+            "voltages": voltages,
+            "free_at": free_at,
             "generators": _generators(seeds, state.traces.shape[1]),
         }
         return state
@@ -126,13 +128,13 @@ class Rate(Engine):
             scale=_padded(epoch.scale),
             offset=_padded(epoch.offset),
             until=epoch.until,
-            crossed=np.zeros(count, dtype=np.bool_),
+            crossed=_zeros((count,), np.bool_),
         )
         work = kernel.Scratch(
-            z=np.empty_like(inputs[0]),
-            terms=np.empty_like(inputs[0]),
-            exponents=np.zeros(state.traces.shape[1], dtype=np.float32),
-            drives=np.empty_like(state.traces[0]),
+            z=_zeros(inputs.shape[1:]),
+            terms=_zeros(inputs.shape[1:]),
+            exponents=_zeros(state.traces.shape[1:]),
+            drives=_zeros(state.traces.shape[1:]),
             spikes=np.empty((_SPIKE_BUFFER + len(self._somas.probed), 2), dtype=np.int32),
             spike_ends=np.zeros(count, dtype=np.int64),
         )
