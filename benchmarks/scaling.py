@@ -11,15 +11,19 @@ from benchmarks.measure import Result, peak_gigabytes, timed
 
 
 def cores(quick: bool) -> Iterator[Result]:
-    for size, trials in (("small", 400), ("large", 12))[: 1 if quick else 2]:
+    for size, trials in (("small", 800), ("large", 32))[: 1 if quick else 2]:
         circuit = sized_circuit(size)
         plan_for_a_second(circuit, 1)
-        (one, first), (two, second) = (
-            timed(partial(plan_for_a_second, circuit, trials, workers=workers)) for workers in (1, 2)
-        )
-        np.testing.assert_array_equal(first.spike_times, second.spike_times)
+        ratios = []
+        for _ in range(1 if quick else 5):
+            (one, first), (two, second) = (
+                timed(partial(plan_for_a_second, circuit, trials, workers=n), repeats=1) for n in (1, 2)
+            )
+            np.testing.assert_array_equal(first.spike_times, second.spike_times)
+            ratios.append(one / two)
         what = f"two cores against one, {circuit.n_neurons:,} neurons"
-        yield Result(what, one / two, "×", at_least=1.8, note=f"{trials} trials; the same spikes")
+        note = f"{trials} trials; the same spikes; {min(ratios):.2f} to {max(ratios):.2f}"
+        yield Result(what, float(np.median(ratios)), "×", at_least=1.8, note=note)
 
 
 def linearity(quick: bool) -> Iterator[Result]:

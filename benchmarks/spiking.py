@@ -43,20 +43,26 @@ def _against_peers(circuit: npl.Circuit, neuron_steps: float) -> Iterator[Result
     per_trial, where = circuit.n_neurons * STEPS, f"{circuit.n_neurons:,} neurons"
     trials = max(_LEAST_TRIALS, ceil(neuron_steps / per_trial))
     plan_for_a_second(circuit, 1)
-    with one_core():
-        seconds, recording = processor_time(lambda: plan_for_a_second(circuit, trials), repeats=3)
-    ours, counts = seconds / trials, pool_counts(recording)
+
+    def time_ours() -> tuple[float, npl.Recording]:
+        with one_core():
+            seconds, recording = processor_time(lambda: plan_for_a_second(circuit, trials))
+        return seconds / trials, recording
+
+    ours, recording = time_ours()
+    counts = pool_counts(recording)
     yield Result(
         f"spiking, {where}", per_trial / ours / 1e6, "million neuron-steps/s", note=f"{trials} trials"
     )
 
     def ratio(peer: str, target: float, theirs: float, other: npl.Recording) -> Result:
         note = f"{per_trial / theirs / 1e6:,.0f} million/s; {disagreement(counts, pool_counts(other))}"
-        return Result(f"  against {peer}", theirs / ours, "×", at_least=target, note=note)
+        # Timed again right after each peer, as a shared machine's speed drifts.
+        return Result(f"  against {peer}", theirs / time_ours()[0], "×", at_least=target, note=note)
 
     for peer, target, cheap in (("Brian2 standalone", 40, False), ("Brian2 with cheap noise", 12, True)):
         spent: list[float] = []
-        fewer = ceil(neuron_steps / target / per_trial)
+        fewer = ceil(4 * neuron_steps / target / per_trial)
         other = plan_for_a_second(circuit, fewer, engine=brian2_standalone.engine(spent, cheap_noise=cheap))
         yield ratio(peer, target, sum(spent) / fewer, other)
 

@@ -12,7 +12,6 @@ leaves out the entropy term and the optimism bias, and `check` compares them the
   default.
 """
 
-import time
 from collections.abc import Callable
 
 import equinox as eqx
@@ -132,29 +131,3 @@ def check(game: npl.Game, played: dict[str, np.ndarray]) -> float:
     if not error < TOLERANCE:
         raise AssertionError(f"pymdp and infer differ by {error:g}")
     return float(error)
-
-
-def main(agents: int = 1000, repeats: int = 9) -> None:
-    game = npl.tasks.limited_offer()
-    unchanging = game.with_transitions(game.transitions[0])
-    runs = {
-        "neuroplan": lambda seed: npl.infer(game, agents=agents, seed=seed),
-        "pymdp, with a clock": prepare(game, agents, clock=True),
-        "pymdp, without": prepare(game, agents),
-    }
-    print(f"largest difference, with a clock: {check(game, runs['pymdp, with a clock'](0)):.1e}")
-    error = check(unchanging, prepare(unchanging, agents)(0))
-    print(f"without, on unchanging transitions: {error:.1e}")
-    seconds = {name: [] for name in runs}
-    for seed in range(repeats):
-        for name, run in runs.items():
-            began = time.process_time()
-            run(seed)
-            seconds[name].append(time.process_time() - began)
-    for name, times in seconds.items():
-        ratio = np.median(times) / np.median(seconds["neuroplan"])
-        print(f"{name}: {1000 * np.median(times):.1f} ms of CPU time, {ratio:.1f} times ours")
-
-
-if __name__ == "__main__":
-    main()

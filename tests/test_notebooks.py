@@ -1,0 +1,32 @@
+"""The notebooks run, and are stored with their figures."""
+
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+
+
+def figures(notebook):
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
+    return sum("image/png" in output.get("data", {}) for output in outputs)
+
+
+@every_notebook
+def test_it_is_stored_with_its_figures(path):
+    assert figures(nbformat.read(path, 4)) > 0
+
+
+@every_notebook
+def test_it_runs(path, tmp_path, request):
+    notebook = nbformat.read(path, 4)
+    if any("neuroplan data" in cell.source for cell in notebook.cells):
+        request.getfixturevalue("data_folder")
+    stored = figures(notebook)
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    assert figures(notebook) == stored
+    # A widget catches its function's errors, and shows them as its output.
+    assert '"error"' not in nbformat.writes(notebook)
