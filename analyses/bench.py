@@ -122,7 +122,7 @@ class Bench:
         for _, same in rows.assign(every=True).groupby([*rows.columns, "every"]):
             rewards = same.filter(like="reward_").iloc[0].rename(lambda name: name.removeprefix("reward_"))
             plan = npl.plan(
-                task.replace(rewards=rewards.to_dict()),
+                task.replace(rewards=rewards.to_dict(), schedule=None),
                 _MOST_ITERATIONS,
                 rule=self.rule,
                 utility_noise=utility_noise,

@@ -31,6 +31,11 @@ def require_name(kind: str, name: object, known: Iterable[object], place: str = 
     return names.index(name)
 
 
+def require_type(function: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise NeuroplanError(f"{function} takes a {kind.__name__}, not {type(value).__name__}")
+
+
 def require_count(name: str, value: object, *, least: int = 1, most: float = inf) -> int:
     """`value` as a whole number within its limits."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:

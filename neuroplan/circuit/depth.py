@@ -37,10 +37,10 @@ def choose_rule(task: Task, gain: float) -> str:
 
 
 def planning_time(task: Task, rule: str, gain: float) -> float:
-    """Seconds until the plan loses under 5% of the range of the rewards. Near ties cost no time."""
+    """Seconds until the plan loses under 5% of what is at stake. Near ties cost no time."""
     if task.horizon == 1:
         return 0.0
-    tolerated = _TOLERATED_REGRET * np.ptp(task.fitted_utility()(task.rewards)) / task.horizon + 1e-12
+    tolerated = _TOLERATED_REGRET * _stake(task) / task.horizon + 1e-12
     enough, iterations = best_value(task) - tolerated, 0
     values = np.array([-np.inf])
     while values[-1] < enough and iterations < _MOST_ITERATIONS:
@@ -48,6 +48,14 @@ def planning_time(task: Task, rule: str, gain: float) -> float:
         values = plan(task, iterations, rule=rule, every=iterations // 40).value.values
     needed = iterations * (values[:-1] < enough).mean()
     return float(needed * POLICY_SYNAPSE / gain + task.horizon * _LAG_PER_STEP)
+
+
+def _stake(task: Task) -> float:
+    """The range of ρ. A penalty counts for no more than the best prize, or one easily avoided would excuse any plan."""
+    utility = task.fitted_utility()
+    rho = utility(task.rewards)[task.reachable.any(axis=0)]
+    prize = rho.max() - utility.neutral
+    return float(min(np.ptp(rho), 2 * prize) if prize > 0 else np.ptp(rho))
 
 
 def neurons_needed(seconds: float, horizon: int, gain: float, neuron: Neuron) -> int:

@@ -15,7 +15,7 @@ from neuroplan.circuit.dopamine import Dopamine
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import Neuron
 from neuroplan.circuit.wiring import DEFAULT_NEURONS, Branch, Pool, Sum, Wiring, total
-from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
+from neuroplan.errors import NeuroplanError, require_count, require_name, require_number, require_type
 from neuroplan.inference.active_model import STATE_PRIORS, floored, policy_values
 from neuroplan.tasks.game import Game
 
@@ -53,8 +53,7 @@ def inference_circuit(
             magnifies the pools' noise.
         dopamine: the dopamine cells' resting rate and dynamics.
     """
-    if not isinstance(game, Game):
-        raise NeuroplanError(f"inference_circuit takes a Game, not {type(game).__name__}")
+    require_type("inference_circuit", game, Game)
     require_name("arithmetic", arithmetic, ARITHMETICS)
     if arithmetic == "sum-of-logs":
         raise NeuroplanError(

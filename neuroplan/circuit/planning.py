@@ -17,7 +17,7 @@ from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import Neuron
 from neuroplan.circuit.planning_slots import PlanningSlots
 from neuroplan.circuit.wiring import DEFAULT_NEURONS, FAST_SYNAPSE, Branch, Pool, Sum, Wiring, total
-from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
+from neuroplan.errors import NeuroplanError, require_count, require_name, require_number, require_type
 from neuroplan.inference.planning import RULES
 from neuroplan.tasks.settings import amended
 from neuroplan.tasks.task import Task
@@ -54,8 +54,7 @@ def planning_circuit(
         latency: seconds that each sight takes to reach the circuit.
         adaptation: the share of an offer's or a chosen outcome's signal that slow inhibition takes back.
     """
-    if not isinstance(task, Task):
-        raise NeuroplanError(f"planning_circuit takes a Task, not {type(task).__name__}")
+    require_type("planning_circuit", task, Task)
     require_name("arithmetic", arithmetic, ARITHMETICS)
     if arithmetic == "sum-of-logs" and task.learning and task.learning.transitions:
         raise NeuroplanError("sum-of-logs weights are fitted to fixed transitions, so they cannot be learned")
@@ -85,7 +84,6 @@ def planning_circuit(
             "latency": latency,
             "adaptation": adaptation,
             "planning_time": seconds,
-            "neurons_needed": needed,
         },
     )
 

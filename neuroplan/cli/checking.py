@@ -55,5 +55,8 @@ def converted(value: object, annotation: Any, place: str) -> Any:
     if problem["type"] == "unexpected_keyword_argument":
         raise NeuroplanError(f"{place}: unknown key")
     if problem["type"] == "missing":
-        raise NeuroplanError(f"{place}: {problem['loc'][-1]!r} is missing")
+        lacks = (
+            f"{problem['loc'][-1]!r} is missing" if isinstance(inner, Mapping) else "the list is too short"
+        )
+        raise NeuroplanError(f"{place}: {lacks}")
     raise NeuroplanError(f"{place}: {problem['msg'][0].lower()}{problem['msg'][1:]}, not {inner!r:.60}")

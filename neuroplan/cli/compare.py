@@ -8,8 +8,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from neuroplan.cli.output import add_output_arguments, progress_bar, results_folder
-from neuroplan.cli.recorded import name_pairs, public_set
+from neuroplan.cli.output import (
+    FIGURE_FORMATS,
+    add_output_arguments,
+    progress_bar,
+    remove_figures,
+    results_folder,
+)
+from neuroplan.cli.recorded import (
+    add_reading_arguments,
+    name_pairs,
+    public_set,
+    reading_options,
+    with_conditions,
+)
 from neuroplan.errors import NeuroplanError, require_name
 
 if TYPE_CHECKING:
@@ -23,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("recorded", nargs="+", help="a public set's name, NWB files, or a table of trials with --spikes")
     add_output_arguments(parser, "a new one under results/")
     add("--data", type=Path, metavar="DIR", help="the folder that holds the public set")
-    add("--figure", default="png", choices=("png", "svg", "pdf"), help="of the figures (default: png)")
+    add("--figure", default="png", choices=FIGURE_FORMATS, help="of the figures (default: png)")
     add(
         "--replay",
         metavar="TASK_OR_FILE",
@@ -36,7 +48,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--spikes", type=Path, metavar="FILE", help="a table of spikes, with a unit and a time")
     add("--units", type=Path, metavar="FILE", help="a table of units, with their region")
     add("--column", action="append", default=[], metavar="OURS=YOURS", help="as in onset_time=StimOn")
-    add("--time-unit", choices=("s", "ms", "us"), help="of the tables' times (default: s)")
+    add_reading_arguments(add)
     add("--relative-to", metavar="EVENT", help="what spikes are timed from, if they come with a trial")
 
     add = parser.add_argument_group("design (by default, that of the task)").add_argument
@@ -74,6 +86,7 @@ def run(args: Namespace) -> None:
     # The report holds every figure, so whatever can go wrong in drawing does so before any file changes.
     report = plots.save_report(result, out / "report.html", overwrite=args.overwrite)
     result.save(out / "tables", overwrite=args.overwrite)
+    remove_figures(args, out, "comparison-*")
     for region in result.regions:
         # A region's name comes from the user's file, and must not steer where this one goes.
         name = re.sub(r"[^\w-]", "_", str(region))[:60]
@@ -85,12 +98,16 @@ def run(args: Namespace) -> None:
 def _simulated(path: Path) -> list[Recording]:
     from neuroplan.recording.nwb_read import load
 
+    return [load(file) for file in _nwb_files(path)]
+
+
+def _nwb_files(path: Path) -> list[Path]:
     if not path.is_dir():
-        return [load(path)]
+        return [path]
     files = list(path.glob("recording.nwb")) or sorted(path.glob("[!.]*.nwb"))
     if not files:
         raise NeuroplanError(f"{path}: holds no recording.nwb; `neuroplan run` writes one")
-    return [load(file) for file in files]
+    return files
 
 
 def _replays(
@@ -122,11 +139,13 @@ def _replays(
         located(args.replay or "the run's model (see --no-replay)"),
         progress_bar("Replaying", total) as advance,
     ):
-        experiment = experiment_from(model, "model")
+        experiment = experiment_from(
+            model, Path(args.replay).stem if args.replay else simulated[0].metadata["task"]["name"]
+        )
         # Only the pools' rates are scored, and the rate engine gives their mean at a fraction of the cost.
         return replay(
             experiment.circuit(),
-            recorded,
+            with_conditions(recorded, experiment),
             engine="rate",
             seed=args.seed,
             until=until,
@@ -162,7 +181,7 @@ def _recorded(args: Namespace) -> list[Recording]:
     if args.spikes:
         from neuroplan.recording.tables import read_tables
 
-        options = {"time_unit": args.time_unit, "relative_to": args.relative_to}
+        options = reading_options(args) | {"relative_to": args.relative_to}
         return [read_tables(first, args.spikes, args.units, columns=columns, **options)]
     if args.units or args.time_unit or args.relative_to:
         raise NeuroplanError("--units, --time-unit and --relative-to describe tables, and need --spikes")
@@ -170,7 +189,7 @@ def _recorded(args: Namespace) -> list[Recording]:
         return sessions
     if Path(first).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
         raise NeuroplanError(f"{first}: a table of trials needs a table of spikes; give it with --spikes")
-    return [load(path, columns=columns) for path in args.recorded]
+    return [load(file, columns=columns) for path in args.recorded for file in _nwb_files(Path(path))]
 
 
 def _cells(recorded: Sequence[Recording], choice: str) -> list[str]:

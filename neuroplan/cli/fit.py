@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from neuroplan.cli.model import add_model_arguments, model_from_arguments
 from neuroplan.cli.output import add_output_arguments, progress_bar, results_folder
-from neuroplan.cli.recorded import name_pairs, public_set
+from neuroplan.cli.recorded import (
+    add_reading_arguments,
+    name_pairs,
+    public_set,
+    reading_options,
+    with_conditions,
+)
 from neuroplan.errors import NeuroplanError, require_name
 
 if TYPE_CHECKING:
@@ -37,9 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--column", action="append", default=[], metavar="OURS=YOURS", help="as in rt=Latency")
     add("--label", action="append", default=[], metavar="OURS=YOURS", help="as in left=1")
     add("--fill", action="append", default=[], metavar="COLUMN=VALUE", help="one that you lack: side_a=left")
-    add("--time-unit", choices=("s", "ms", "us"), help="of the tables' times (default: s)")
-    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ',', if the numbers do not show it")
-    add("--encoding", default="utf-8-sig", help="of text files (default: UTF-8)")
+    add_reading_arguments(add)
 
 
 def run(args: Namespace) -> None:
@@ -57,7 +61,7 @@ def run(args: Namespace) -> None:
     if not isinstance(task := experiment.task, Task):
         raise NeuroplanError(f"{args.model}: is a game, and fit takes the tasks of the planning circuit")
     out = results_folder(args, "fit", _FILES)
-    sessions = named_sessions(_sessions(args, task), "fit")
+    sessions = named_sessions(with_conditions(_sessions(args, task), experiment), "fit")
     options = {
         key: each for key, each in experiment.simulate_arguments.items() if key not in _SET_BY_THE_DATA
     }
@@ -114,8 +118,7 @@ def _sessions(args: Namespace, task: Task) -> list[Recording]:
         if path.suffix.lower() == ".nwb":
             own = load(path, columns=columns)
         else:
-            reading = {"time_unit": args.time_unit, "decimal": args.decimal, "encoding": args.encoding}
-            own = read_behaviour(path, task, columns=columns, **reading)
+            own = read_behaviour(path, task, columns=columns, **reading_options(args))
         sessions.append(replace(own, metadata={"session": path.stem}))
 
     parts = []

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from neuroplan.errors import NeuroplanError
 
+FIGURE_FORMATS = ("png", "svg", "pdf")
+
 
 def add_output_arguments(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument(
@@ -30,6 +32,13 @@ def results_folder(args: argparse.Namespace, name: str, files: Sequence[str]) ->
         if (folder / file).exists():
             raise NeuroplanError(f"{folder / file} already exists; choose another --out, or add --overwrite")
     return folder
+
+
+def remove_figures(args: argparse.Namespace, folder: Path, pattern: str) -> None:
+    """With --overwrite, so that no figure of the earlier results is left to pass for one of the new."""
+    for suffix in FIGURE_FORMATS if args.overwrite else ():
+        for path in folder.glob(f"{pattern}.{suffix}"):
+            path.unlink()
 
 
 @contextmanager

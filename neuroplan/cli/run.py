@@ -5,7 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from neuroplan.cli.model import add_model_arguments, model_data, model_from_arguments
-from neuroplan.cli.output import add_output_arguments, progress_bar, results_folder
+from neuroplan.cli.output import (
+    FIGURE_FORMATS,
+    add_output_arguments,
+    progress_bar,
+    remove_figures,
+    results_folder,
+)
 
 if TYPE_CHECKING:
     from neuroplan.recording.recording import Recording
@@ -16,9 +22,7 @@ _MOST_CHOICES_SHOWN = 8
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser)
     add_output_arguments(parser, "a new one under results/")
-    parser.add_argument(
-        "--figure", choices=("png", "svg", "pdf"), default="png", help="the overview's format"
-    )
+    parser.add_argument("--figure", choices=FIGURE_FORMATS, default="png", help="the overview's format")
     parser.add_argument("--workers", type=int, metavar="N", help="threads (default: one per core)")
 
 
@@ -48,7 +52,9 @@ def run(args: argparse.Namespace) -> None:
     print(_summary(recording))
     recording.save(folder / names[0], overwrite=args.overwrite)
     write_table(recording.trials, folder / names[1], overwrite=args.overwrite)
-    plots.save_figure(plots.overview(recording), folder / names[2], overwrite=args.overwrite)
+    figure = plots.overview(recording)
+    remove_figures(args, folder, "overview")
+    plots.save_figure(figure, folder / names[2], overwrite=args.overwrite)
     print(f"Saved {', '.join(names)} in {folder}")
 
 

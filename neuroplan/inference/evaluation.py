@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from neuroplan.errors import NeuroplanError
+from neuroplan.errors import NeuroplanError, require_type
 from neuroplan.tasks.parsing import SUM_TOLERANCE, Floats, as_numbers
 from neuroplan.tasks.task import Task
 
@@ -28,6 +28,7 @@ def _values(task: Task, policy: Floats) -> tuple[Floats, Floats]:
 
 def evaluate(task: Task, policy: ArrayLike) -> float:
     """The probability of reward under a policy of shape (step, state, action), or (state, action)."""
+    require_type("evaluate", task, Task)
     array, shape = as_numbers("policy", policy), (task.horizon, *task.prior.shape)
     if array.shape not in (shape, shape[1:]):
         raise NeuroplanError(f"the policy must have the shape {shape}, not {array.shape}")
@@ -42,6 +43,7 @@ def evaluate(task: Task, policy: ArrayLike) -> float:
 
 def best_value(task: Task) -> float:
     """The probability of reward under the optimal policy, by backward induction."""
+    require_type("best_value", task, Task)
     utility = task.fitted_utility()
     rho, value = utility(task.rewards), np.zeros(len(task.states))
     for steps_left in range(1, task.horizon + 1):

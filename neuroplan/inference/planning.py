@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
+from neuroplan.errors import NeuroplanError, require_count, require_name, require_number, require_type
 from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.task import Task
 from neuroplan.tasks.utility import with_random_utility
@@ -100,8 +100,7 @@ def plan(
     """
     from neuroplan.inference.sweeps import Messages, iterate
 
-    if not isinstance(task, Task):
-        raise NeuroplanError(f"plan takes a Task, not {type(task).__name__}")
+    require_type("plan", task, Task)
     iterations = require_count("iterations", iterations, least=0, most=MOST_ITERATIONS)
     require_name("rule", rule, RULES)
     noisy = require_number("utility_noise", utility_noise, least=0) > 0

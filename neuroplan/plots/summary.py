@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from neuroplan.errors import require_count
+from neuroplan.errors import require_count, require_type
 from neuroplan.plots.activity import raster, time_label
 from neuroplan.plots.behaviour import choice_curve, response_times
 from neuroplan.plots.style import (
@@ -34,6 +34,7 @@ _BIN = 0.05
 
 def overview(recording: Recording, trial: int | None = None) -> Figure:
     """Rasters by region and pool rates on one trial, by default a typical one, beside all choices and times."""
+    require_type("overview", recording, Recording)
     trials = recording.trials
     trial = (
         typical_trial(trials)

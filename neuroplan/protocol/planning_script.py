@@ -11,6 +11,7 @@ from neuroplan.circuit.planning_slots import Places, varying_transitions
 from neuroplan.engines.base import Readout
 from neuroplan.inference.learning import Learners
 from neuroplan.protocol.batch import Batch
+from neuroplan.protocol.planning_depth import planning_times, refuse_small_pools
 from neuroplan.protocol.planning_table import tabulate
 from neuroplan.protocol.script import Arrays, Behaviour, Request, Script
 from neuroplan.protocol.settings import FallingBound
@@ -39,7 +40,10 @@ class PlanningScript(Script):
         self.latency: float = circuit.parameters["latency"]
         self.in_order = task.learning is not None
 
-        usual = max(USUAL_PLANNING_TIME, 2 * circuit.parameters["planning_time"])
+        planning = planning_times(request, self.world)
+        if request.checks_depth:
+            refuse_small_pools(circuit, self.world, planning.max())
+        usual = max(USUAL_PLANNING_TIME, 2 * float(planning.max()))
         if not request.continuous:
             usual = max(usual, USUAL_PLANNING_TIME * 3 / circuit.parameters["gain"])
         bound = request.threshold
@@ -48,7 +52,13 @@ class PlanningScript(Script):
         self.duration = self._time_allowed(usual)
         # A deep plan reaches its first step last. Until it is nearly there, only noise could cross the bound.
         waits = bound == FallingBound() and request.deadline is None
-        self.earliest = min(max(circuit.parameters["planning_time"] - 1, 0) * waits, self.duration)
+        self.earliest = np.clip((planning - 1) * waits, 0, self.duration)
+        self.first_bounds = np.full(len(task.states), self.threshold or 1.0)
+        if task.habits and bound == FallingBound():
+            # As far from the habit towards certainty as from a uniform prior, or it would act before any planning.
+            options = task.offered.sum(axis=1)
+            uniform, left = 1 / np.maximum(options, 2), np.where(options > 1, 1 - task.prior.max(axis=1), 1)
+            self.first_bounds = 1 - (1 - self.first_bounds) * np.minimum(left / (1 - uniform), 1)
         lead_in = max(self.timing.go or 0, self.timing.second_offer * (self.first_offers is not None))
         self.onset = self.timing.baseline
         self.longest, self.typical = (
@@ -205,11 +215,12 @@ class Trial:
         """Run until the response pools cross the bound. Rows that reach no decision stop being live."""
         script, batch = self.script, self.batch
         if step == 0:
-            batch.run_until(np.minimum(self.log["onset_time"] + script.earliest, shown + script.duration))
+            earliest = self.log["onset_time"] + script.earliest[batch.trials]
+            batch.run_until(np.minimum(earliest, shown + script.duration))
         offered = self.task.offered[states]
         pools = np.where(offered, script.responses, -1)
         # Just under 1 / actions, so that rounding cannot keep an exact tie from ending.
-        start = np.full(len(batch), script.threshold)
+        start = script.first_bounds[states]
         lowest = (
             start
             if np.isinf(script.falls_over)

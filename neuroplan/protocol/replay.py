@@ -12,7 +12,7 @@ from scipy.special import ndtr, ndtri
 
 from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.engines.base import Engine
-from neuroplan.errors import NeuroplanError, require_count, require_number
+from neuroplan.errors import NeuroplanError, require_count, require_number, require_type
 from neuroplan.protocol.batch import Batch
 from neuroplan.protocol.history import Events, Path, conditions_of, since_onset
 from neuroplan.protocol.planning_script import PlanningScript, Trial
@@ -71,8 +71,7 @@ def replay(
         `model_choice` is the action that led the circuit's policy when the animal chose, and
         `model_probability` is that policy's share for the animal's action. Neither has any hindsight.
     """
-    if not isinstance(circuit, Circuit):
-        raise NeuroplanError(f"replay takes a Circuit, not {type(circuit).__name__}")
+    require_type("replay", circuit, Circuit)
     for name in set(options).intersection(_SET_BY_THE_TRIALS):
         raise NeuroplanError(f"replay takes no {name!r}: the recorded trials settle it")
     single = not isinstance(recordings, Iterable) or isinstance(recordings, str | pd.DataFrame)

@@ -37,6 +37,8 @@ class Request:
     timing: Timing | None
     utility_noise: float
     continuous: bool
+    checks_depth: bool
+    """Whether to refuse pools too noisy for the time that the task takes to plan."""
     seed: np.random.SeedSequence
     """The task's own stream, apart from the neurons' noise."""
 

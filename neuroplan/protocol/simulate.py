@@ -10,7 +10,6 @@ from typing import Any, Literal
 import numpy as np
 
 from neuroplan._version import __version__
-from neuroplan.circuit import depth
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.interventions import Intervention
 from neuroplan.circuit.neuron import DEFAULT_DT
@@ -31,6 +30,8 @@ from neuroplan.tasks.task import Task
 DEFAULT_TRIALS = 100
 MOST_TRIALS = 2_000_000
 MOST_POLICY_BYTES = 4e9
+_SOONEST_DEADLINE = 0.02
+"""Before this the response pools have hardly fired, so no action leads."""
 
 
 def script_for(request: Request) -> Script:
@@ -101,9 +102,7 @@ def simulate(
         threshold = require_number("threshold", threshold, above=0, most=1)
     duration, deadline = _times(kind, dt, duration, iterations, deadline, acting=threshold is not None)
     if isinstance(circuit.task, Task):
-        _check_planning(
-            circuit, circuit.task, trials * runs, strict and threshold is not None and (kind.spikes or noise)
-        )
+        _check_policy_size(circuit.task, trials * runs)
 
     request = Request(
         circuit=circuit,
@@ -116,6 +115,7 @@ def simulate(
         timing=timing,
         utility_noise=require_number("utility_noise", utility_noise, least=0),
         continuous=kind.continuous,
+        checks_depth=bool(strict and threshold is not None and (kind.spikes or noise)),
         seed=task_seed,
     )
     job = runner.Job(
@@ -171,7 +171,7 @@ def _times(
     if duration is not None:
         duration = require_number("duration", duration, least=tick)
     if deadline is not None:
-        deadline = require_number("deadline", deadline, least=tick)
+        deadline = require_number("deadline", deadline, least=max(tick, _SOONEST_DEADLINE))
         if not acting:
             raise NeuroplanError(
                 "a deadline forces an action, but threshold=None takes none; use threshold=1"
@@ -181,19 +181,11 @@ def _times(
     return duration, deadline
 
 
-def _check_planning(circuit: Circuit, task: Task, trials: int, check_depth: bool) -> None:
+def _check_policy_size(task: Task, trials: int) -> None:
     if (size := 8 * trials * task.horizon * task.prior.size) > MOST_POLICY_BYTES:
         raise NeuroplanError(
             f"the policies of {trials:,} trials would take {size / 1e9:,.0f} GB, over the limit of "
             f"{MOST_POLICY_BYTES / 1e9:.0f} GB; run fewer trials at a time"
-        )
-    seconds, needed = circuit.parameters["planning_time"], circuit.parameters["neurons_needed"]
-    # On a shallow task, small pools only make choices noisier.
-    if check_depth and seconds > depth.USUAL_PLANNING_TIME and circuit.neurons < needed:
-        other = ', or rule="local"' if circuit.parameters["rule"] == "posterior" else ""
-        raise NeuroplanError(
-            f"{task.name!r} takes about {seconds:.0f} s to plan, and in that time the noise of {circuit.neurons} "
-            f"neurons a pool would spoil the plan; use neurons={needed}{other} (strict=False runs it anyway)"
         )
 
 

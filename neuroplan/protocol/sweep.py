@@ -11,7 +11,7 @@ from itertools import product
 from math import prod
 from os import PathLike
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -184,6 +184,13 @@ def _fingerprint(experiment: Experiment, measure: Measure) -> str:
     return sha256(json.dumps(parts, default=_plain).encode()).hexdigest()[:24]
 
 
+def _global_data(code: CodeType, names: Mapping[str, Any]) -> list[Any]:
+    """The values of the global variables that the code reads, which a notebook's user changes between runs."""
+    read = (names[name] for name in code.co_names if name in names)
+    inner = (_global_data(each, names) for each in code.co_consts if isinstance(each, CodeType))
+    return [*(each for each in read if not callable(each) and not isinstance(each, ModuleType)), *inner]
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, FunctionType):
         return [
@@ -191,6 +198,7 @@ def _plain(value: Any) -> Any:
             value.__code__,
             value.__defaults__,
             [each.cell_contents for each in value.__closure__ or ()],
+            _global_data(value.__code__, value.__globals__),
         ]
     if isinstance(value, CodeType):
         return [value.co_code, value.co_consts, value.co_names]

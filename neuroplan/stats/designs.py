@@ -92,7 +92,11 @@ def choose_design(
     if variables is not None:
         if "scheme" in settings:
             raise NeuroplanError("compare: a scheme has variables of its own; give `scheme` or `variables`")
-        settings |= {"variables": partial(_numbers, _listed(variables, "variables")), "scheme": None}
+        settings |= {
+            "variables": partial(_numbers, _listed(variables, "variables")),
+            "scheme": None,
+            "name": "custom",
+        }
         settings.setdefault("types", partial(_columns, _listed(variables, "variables")))
     if design is None:
         if "types" not in settings:

@@ -91,7 +91,7 @@ def numeric_variables(trials: pd.DataFrame, columns: Sequence[str], place: str) 
     """The columns as numbers, NaN where missing.
 
     A column of two names becomes 1 for the later in alphabetical order and 0 for the other. With more,
-    each name but the first gets a column "column=name".
+    each name but the commonest gets a column "column=name".
     """
     require_columns(trials, columns, place)
     numbers = {}
@@ -104,7 +104,7 @@ def numeric_variables(trials: pd.DataFrame, columns: Sequence[str], place: str) 
         if named.shape[1] <= 2:
             numbers[column] = named.iloc[:, -1] if named.shape[1] else pd.Series(np.nan, trials.index)
         else:
-            numbers |= {name: named[name] for name in named.columns[1:]}
+            numbers |= {name: named[name] for name in named.columns.drop([named.sum().idxmax()])}
     return pd.DataFrame(numbers, index=trials.index)
 
 

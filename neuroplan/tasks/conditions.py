@@ -19,6 +19,16 @@ NOTE_PREFIX = "note_"
 
 def as_table(conditions: Conditions) -> pd.DataFrame:
     """The conditions as a table with at least one row. Single values stand for every row."""
+    if isinstance(conditions, Mapping):
+        sizes = {
+            name: len(each)
+            for name, each in conditions.items()
+            if isinstance(each, list | tuple | np.ndarray)
+        }
+        if len(set(sizes.values())) > 1:
+            raise NeuroplanError(
+                f"conditions: the columns must be equally long, but their lengths are {sizes}"
+            )
     try:
         all_single = isinstance(conditions, Mapping) and all(map(np.isscalar, conditions.values()))
         table = pd.DataFrame([conditions] if all_single else conditions).reset_index(drop=True)

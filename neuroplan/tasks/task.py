@@ -18,6 +18,7 @@ from neuroplan.tasks.settings import Learning, Offer, Timing, amended
 from neuroplan.tasks.utility import NOISE_HEADROOM, UTILITY_NAMES, Utility, UtilityRule
 
 MOST_STEPS = 10_000
+_LARGEST_REWARD = 1e100
 MOST_POLICY_ENTRIES = 50_000_000
 
 Schedule = Callable[[int, np.random.Generator], pd.DataFrame]
@@ -147,6 +148,8 @@ class Task:
         for name in ("timing", "learning"):
             if getattr(self, name) and changes.get(name) is not None:
                 changes[name] = amended(getattr(self, name), changes[name], name)
+        if isinstance(changes.get("rewards"), Mapping) and "schedule" not in changes:
+            self._refuse_if_scheduled(changes["rewards"])
         if "rewards" in changes:
             changes["rewards"] = parsing.per_state("rewards", changes["rewards"], self.states, self.rewards)
         if "start" in changes:
@@ -156,6 +159,16 @@ class Task:
         for name in changes:
             require_name("field of a task", name, (each.name for each in dataclasses.fields(self)))
         return dataclasses.replace(self, **changes)
+
+    def _refuse_if_scheduled(self, states: Iterable[str]) -> None:
+        drawn = self.schedule(1, np.random.default_rng(0)) if self.schedule else ()
+        setters = {offer.state: column for column, offer in self.offers.items()}
+        for state in states:
+            if (column := setters.get(state, f"reward_{state}")) in drawn:
+                raise NeuroplanError(
+                    f"rewards: the column {column!r} sets that of {state!r} on each trial of {self.name!r}, so "
+                    f"this would change nothing; give 'reward_{state}' in the conditions"
+                )
 
     def _with_moves(self, moves: Moves) -> sparse.csr_array:
         changed = parsing.transitions_by_name(moves, self.states, self.actions)
@@ -234,6 +247,7 @@ class Task:
         if self.utility == "probability":
             return Utility(self.utility, 0.0, 1.0, status_quo=float(self.rewards[self.start.argmax()]))
         low, high = float(rewards.min()), float(rewards.max())
+        require_number("the size of the largest reward", max(-low, high), most=_LARGEST_REWARD)
         if self.terminal.any():
             low, high = min(low, 0.0), max(high, 0.0)
         if self.reward_scale is not None and self.utility == "linear":

@@ -157,3 +157,31 @@ def test_importing_and_help_load_nothing_heavy():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.endswith(
         "set()\n"
     )
+
+
+def test_overwriting_leaves_no_figure_of_the_earlier_run(tmp_path):
+    common = ["--trials", "2", "--engine", "rate", "--out", str(tmp_path / "out")]
+    assert main(["run", "two-lever", *common]) == 0
+    assert main(["run", "t-maze", *common, "--figure", "svg", "--overwrite"]) == 0
+    assert [path.name for path in (tmp_path / "out").glob("overview.*")] == ["overview.svg"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("juice-choice --set task.rewards.A=0", "would change nothing"),
+        ("t-maze --set task.rewards.cheese=1e308", "largest reward"),
+        ("two-lever --deadline 0.01", "at least 0.02"),
+    ],
+)
+def test_a_setting_that_could_not_work_is_refused(arguments, message, tmp_path, capsys):
+    assert main(["run", *arguments.split(), "--out", str(tmp_path / "out")]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_data_that_lack_a_condition_of_the_model_are_refused(tmp_path, capsys):
+    model, data = tmp_path / "model.toml", tmp_path / "choices.csv"
+    model.write_text('[task]\nbuiltin = "two-lever"\n[run]\nconditions = { reward_food1 = [2, 0] }\n')
+    data.write_text("food1 reward,choice\n2,left\n0,right\n")
+    assert main(["fit", str(model), str(data), "--out", str(tmp_path / "out")]) == 2
+    assert "'reward_food1'" in capsys.readouterr().err

@@ -91,3 +91,13 @@ def test_a_killed_worker_costs_only_its_point(table, tmp_path):
 def test_a_bad_grid_is_refused_before_anything_runs(grid, message):
     with pytest.raises(NeuroplanError, match=message):
         swept(grid)
+
+
+def test_a_changed_global_variable_is_not_answered_from_the_store(tmp_path):
+    notebook = {}
+    exec("def measure(recording): return {'n': sum(SCALE for _ in recording.trials.index)}", notebook)
+    for scale in (1, 2):
+        notebook["SCALE"] = scale
+        options = {"trials": 3, "engine": "messages", "workers": 1, "out": tmp_path, "overwrite": True}
+        table = npl.sweep(npl.tasks.two_lever, {"circuit.gain": [1]}, measure=notebook["measure"], **options)
+        assert table.n.tolist() == [3 * scale]

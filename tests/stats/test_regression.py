@@ -113,3 +113,20 @@ def test_bad_requests_are_refused(behaviour, variables, options, message):
     trials = behaviour[0].assign(total=lambda t: t.q_left + t.q_right, constant=0.1)
     with pytest.raises(NeuroplanError, match=message):
         tuning(sessions([trials], cells=2), variables, **options)
+
+
+def test_one_rare_label_does_not_hide_tuning():
+    rng = np.random.default_rng(0)
+    starts, choice = 2.0 * np.arange(200), rng.choice(["left", "right"], 200).astype(object)
+    spikes = [
+        start + rng.random(rng.poisson(20 if each == "left" else 5))
+        for start, each in zip(starts, choice, strict=True)
+    ]
+    choice[0] = "abort"
+    trials = pd.DataFrame(
+        {"start_time": starts, "stop_time": starts + 1, "onset_time": starts, "choice": choice}
+    )
+    table = npl.tuning(
+        npl.Recording.from_tables(trials, [np.concatenate(spikes)]), ["choice"], event="onset", window=(0, 1)
+    )
+    assert table.significant[table.variable != "choice=abort"].tolist() == [True]

@@ -112,3 +112,33 @@ def test_a_deep_task_gets_pools_that_solve_it_or_is_refused():
     assert npl.simulate(circuit, 8, seed=0, record=NOTHING).trials.reward.sum() >= 7
     with pytest.raises(npl.NeuroplanError, match=f"use neurons={circuit.neurons}"):
         npl.simulate(npl.planning_circuit(chain(10), neurons=50))
+
+
+def test_conditions_that_deepen_a_task_get_the_time_or_are_refused():
+    def goal_by_conditions(depth, **options):
+        task = chain(depth)
+        goal, reward = task.states[task.rewards.argmax()], task.rewards.max()
+        circuit = npl.planning_circuit(task.replace(rewards={goal: 0}), **options)
+        run = npl.simulate(circuit, 8, conditions={f"reward_{goal}": reward}, seed=0, record=NOTHING)
+        return (run.trials.outcome == goal).sum()
+
+    built = npl.planning_circuit(chain(10))
+    with pytest.raises(npl.NeuroplanError, match=f"under these conditions.*use neurons={built.neurons}"):
+        goal_by_conditions(10, rule="local")
+    assert goal_by_conditions(10, rule="local", neurons=built.neurons) >= 7
+
+
+def test_a_penalty_that_is_easily_avoided_does_not_cut_planning_short():
+    moves = {f"s{i}": {"on": f"s{i + 1}", "off": "out"} for i in range(4)}
+    moves["s0"]["jump"] = "pit"
+    task = npl.Task.from_names(moves, {"s4": 4, "out": 1, "pit": -60}, start="s0", horizon=4)
+    trials = npl.simulate(npl.planning_circuit(task), 8, seed=0, record=NOTHING).trials
+    assert (trials.outcome == "s4").sum() >= 7
+
+
+@pytest.mark.parametrize(("good", "expected"), [(2, "a"), (0, "b")])
+def test_a_habit_yields_to_a_better_plan_and_settles_a_tie(good, expected):
+    moves, habits = {"s": {"a": "x", "b": "y"}}, {"s": {"b": 4}}
+    task = npl.Task.from_names(moves, {"x": good, "y": 0}, start="s", horizon=1, habits=habits)
+    trials = npl.simulate(npl.planning_circuit(task), 100, seed=0, record=NOTHING).trials
+    assert (trials.choice == expected).mean() > 0.8
