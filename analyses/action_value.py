@@ -30,7 +30,7 @@ def run(settings: Settings) -> Result:
 
 def _at_level(bench: Bench, choices: Axes, preferred: Axes, other: Axes) -> Iterator[Claim]:
     bench = bench.with_noise()
-    runs = bench.settings.trials(PAPER_TRIALS, 10) if bench.iterates else bench.trials(12, 4)
+    runs = bench.settings.trials(PAPER_TRIALS, 100) if bench.iterates else bench.trials(12, 4)
     task, duration = npl.tasks.saccade_choice(), bench.seconds(_MOST_ITERATIONS)
     trials = saccades.with_left_unit(
         bench, bench.record(task, _PAIRS * runs, ["action value"], duration=duration)

@@ -19,7 +19,7 @@ def run(settings: Settings) -> Result:
 
 
 def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
-    task, runs = npl.tasks.bandit(block=_BLOCK), bench.settings.trials(16, 6)
+    task, runs = npl.tasks.bandit(block=_BLOCK), bench.settings.trials(24, 16)
     trials = bench.simulate(task, _BLOCK * _BLOCKS, runs=runs, threshold=npl.FallingBound()).trials
     left = (trials.choice == "left").to_numpy().reshape(runs, _BLOCKS, _BLOCK)
     better = (trials["chance_left arm"] > trials["chance_right arm"]).to_numpy().reshape(left.shape)

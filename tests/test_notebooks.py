@@ -7,6 +7,10 @@ import pytest
 from nbclient import NotebookClient
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+FEWER_TRIALS = """
+import functools, analyses.registry
+analyses.registry.Settings = functools.partial(analyses.Settings, quick=True)
+"""
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -26,6 +30,7 @@ def test_it_runs(path, tmp_path, request):
     if any("neuroplan data" in cell.source for cell in notebook.cells):
         request.getfixturevalue("data_folder")
     stored = figures(notebook)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(FEWER_TRIALS))
     client = NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}})
     # Its stand-in for output widgets talks back to the kernel, which can then hang.
     client.widget_registry = {}

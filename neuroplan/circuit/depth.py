@@ -25,7 +25,7 @@ _TOLERATED_DRIFT = 1.0
 
 
 def choose_rule(task: Task, gain: float) -> str:
-    """The paper's rule, unless in the usual time it gains clearly less over the prior than the local one."""
+    """The paper's rule, unless in the usual time it gains clearly less than the local one, or is not done."""
     if task.horizon == 1:
         return "posterior"
     iterations = ceil(USUAL_PLANNING_TIME * gain / POLICY_SYNAPSE)
@@ -33,7 +33,10 @@ def choose_rule(task: Task, gain: float) -> str:
         np.ptp(plan(task, iterations, rule=rule, every=iterations).value.values)
         for rule in ("posterior", "local")
     )
-    return "posterior" if posterior >= 0.97 * local - 1e-12 else "local"
+    keeps_up = posterior >= 0.97 * local - 1e-12
+    return (
+        "posterior" if keeps_up and planning_time(task, "posterior", gain) <= USUAL_PLANNING_TIME else "local"
+    )
 
 
 def planning_time(task: Task, rule: str, gain: float) -> float:

@@ -73,6 +73,7 @@ def evaluate_policies(task: Task) -> pd.DataFrame:
 
     A policy is written step by step, as the action in each state to which it can lead.
     """
+    require_type("evaluate_policies", task, Task)
     policies = list(islice(_deterministic_policies(task), MOST_POLICIES + 1))
     if len(policies) > MOST_POLICIES:
         raise NeuroplanError(

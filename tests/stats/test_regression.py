@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from neuroplan import NeuroplanError, tuning
+from neuroplan import NeuroplanError, Recording, tuning
 from neuroplan.stats.nulls import false_discovery_rates
 from tests.stats.synthetic import bandit_trials, counted, drifting_rates, juice_trials, timed
 
@@ -126,7 +126,10 @@ def test_one_rare_label_does_not_hide_tuning():
     trials = pd.DataFrame(
         {"start_time": starts, "stop_time": starts + 1, "onset_time": starts, "choice": choice}
     )
-    table = npl.tuning(
-        npl.Recording.from_tables(trials, [np.concatenate(spikes)]), ["choice"], event="onset", window=(0, 1)
+    table = tuning(
+        Recording.from_tables(trials, {"cell": np.concatenate(spikes)}),
+        ["choice"],
+        event="onset",
+        window=(0, 1),
     )
     assert table.significant[table.variable != "choice=abort"].tolist() == [True]
