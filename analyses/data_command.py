@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import neuroplan as npl
+from analyses.scorecard import markdown_table
 
 
 def main(
@@ -33,5 +34,4 @@ def main(
 
 def markdown(rows: Sequence[Sequence[str]]) -> str:
     """A table whose first row is its header, with true minus signs."""
-    header, *body = (re.sub(r"-(?=\d)", "−", f"| {' | '.join(row)} |\n") for row in rows)
-    return "".join([header, "|---" * len(rows[0]) + "|\n", *body])
+    return re.sub(r"-(?=\d)", "−", markdown_table(rows[0], rows[1:])) + "\n"

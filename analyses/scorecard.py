@@ -1,6 +1,6 @@
 """Lay claims out as a scorecard: a row per claim and a column per level."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -39,8 +39,8 @@ def _by_level(claims: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*_ROW, *levels]).fillna("")
 
 
-def _markdown_table(table: pd.DataFrame) -> str:
-    rows = [list(table.columns), ["---"] * len(table.columns), *table.to_numpy().tolist()]
+def markdown_table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
+    rows = [header, ["---"] * len(header), *body]
     return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows)
 
 
@@ -55,7 +55,8 @@ def summary(claims: pd.DataFrame) -> str:
 
 def claims_markdown(claims: pd.DataFrame) -> str:
     reasons = [f"Known failure: {reason}" for reason in claims.reason[~claims.passed].unique() if reason]
-    return "\n\n".join([_markdown_table(_by_level(claims)), *reasons])
+    table = _by_level(claims)
+    return "\n\n".join([markdown_table(list(table.columns), table.to_numpy().tolist()), *reasons])
 
 
 def markdown(claims: pd.DataFrame, headings: Mapping[str, str]) -> str:

@@ -31,8 +31,7 @@ def require_column(trials: pd.DataFrame, column: str, purpose: str) -> None:
 def conditions_of(task: Task, trials: pd.DataFrame) -> pd.DataFrame:
     """The columns that are inputs to the task. What its schedule would draw must be among them."""
     inputs = conditions.input_columns(task)
-    drawn = list(task.schedule(1, np.random.default_rng(0))) if task.schedule else []
-    for column in [*task.offers, *(name for name in inputs if name in drawn)]:
+    for column in [*task.offers, *(name for name in inputs if name in task.scheduled_columns)]:
         if not (learns_rewards(task) and column.startswith(conditions.REWARD_PREFIX)):
             require_column(trials, column, f"each input of {task.name!r}")
     if np.count_nonzero(task.start) > 1:

@@ -28,6 +28,13 @@ _PATIENCE = 2.5
 _MOST_ITERATIONS_BY_DEFAULT = 1000
 
 
+def _above_habits(task: Task, bounds: Floats) -> Floats:
+    """As far from each habit towards certainty as from a uniform prior, or it would act before any planning."""
+    options = task.offered.sum(axis=1)
+    uniform, left = 1 / np.maximum(options, 2), np.where(options > 1, 1 - task.prior.max(axis=1), 1)
+    return np.asarray(1 - (1 - bounds) * np.minimum(left / (1 - uniform), 1))
+
+
 class PlanningScript(Script):
     def __init__(self, request: Request, task: Task) -> None:
         circuit = request.circuit
@@ -55,10 +62,7 @@ class PlanningScript(Script):
         self.earliest = np.clip((planning - 1) * waits, 0, self.duration)
         self.first_bounds = np.full(len(task.states), self.threshold or 1.0)
         if task.habits and bound == FallingBound():
-            # As far from the habit towards certainty as from a uniform prior, or it would act before any planning.
-            options = task.offered.sum(axis=1)
-            uniform, left = 1 / np.maximum(options, 2), np.where(options > 1, 1 - task.prior.max(axis=1), 1)
-            self.first_bounds = 1 - (1 - self.first_bounds) * np.minimum(left / (1 - uniform), 1)
+            self.first_bounds = _above_habits(task, self.first_bounds)
         lead_in = max(self.timing.go or 0, self.timing.second_offer * (self.first_offers is not None))
         self.onset = self.timing.baseline
         self.longest, self.typical = (

@@ -160,11 +160,15 @@ class Task:
             require_name("field of a task", name, (each.name for each in dataclasses.fields(self)))
         return dataclasses.replace(self, **changes)
 
+    @cached_property
+    def scheduled_columns(self) -> tuple[str, ...]:
+        """The conditions that the task's own schedule draws."""
+        return tuple(map(str, self.schedule(1, np.random.default_rng(0)))) if self.schedule else ()
+
     def _refuse_if_scheduled(self, states: Iterable[str]) -> None:
-        drawn = self.schedule(1, np.random.default_rng(0)) if self.schedule else ()
         setters = {offer.state: column for column, offer in self.offers.items()}
         for state in states:
-            if (column := setters.get(state, f"reward_{state}")) in drawn:
+            if (column := setters.get(state, f"reward_{state}")) in self.scheduled_columns:
                 raise NeuroplanError(
                     f"rewards: the column {column!r} sets that of {state!r} on each trial of {self.name!r}, so "
                     f"this would change nothing; give 'reward_{state}' in the conditions"
