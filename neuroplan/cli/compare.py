@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -83,16 +84,32 @@ def run(args: Namespace) -> None:
         split=args.split,
         seed=args.seed,
     )
+    earlier = _regions_in(out)
     # The report holds every figure, so whatever can go wrong in drawing does so before any file changes.
     report = plots.save_report(result, out / "report.html", overwrite=args.overwrite)
     result.save(out / "tables", overwrite=args.overwrite)
-    remove_figures(args, out, "comparison-*")
-    for region in result.regions:
-        # A region's name comes from the user's file, and must not steer where this one goes.
-        name = re.sub(r"[^\w-]", "_", str(region))[:60]
-        figure = plots.comparison(result, region)
-        plots.save_figure(figure, out / f"comparison-{name}.{args.figure}", overwrite=args.overwrite)
+    figures = [
+        plots.save_figure(
+            plots.comparison(result, region),
+            out / f"{_figure_name(region)}.{args.figure}",
+            overwrite=args.overwrite,
+        )
+        for region in result.regions
+    ]
+    remove_figures(out, map(_figure_name, earlier), keep=figures)
     print(f"{result}\n\nReport: {report}")
+
+
+def _figure_name(region: object) -> str:
+    # A region's name comes from the user's file, and must not steer where this one goes.
+    return "comparison-" + re.sub(r"[^\w-]", "_", str(region))[:60]
+
+
+def _regions_in(out: Path) -> set[str]:
+    """Those of an earlier comparison in this folder. Any other figure there is the user's."""
+    path = out / "tables" / "scores.csv"
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines() if path.is_file() else []
+    return {row.get("region", "") for row in csv.DictReader(lines)}
 
 
 def _simulated(path: Path) -> list[Recording]:

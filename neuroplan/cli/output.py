@@ -1,9 +1,9 @@
 """Where a command's results go, and how it shows its progress."""
 
 import argparse
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 from neuroplan.errors import NeuroplanError
@@ -34,11 +34,11 @@ def results_folder(args: argparse.Namespace, name: str, files: Sequence[str]) ->
     return folder
 
 
-def remove_figures(args: argparse.Namespace, folder: Path, pattern: str) -> None:
-    """With --overwrite, so that no figure of the earlier results is left to pass for one of the new."""
-    for suffix in FIGURE_FORMATS if args.overwrite else ():
-        for path in folder.glob(f"{pattern}.{suffix}"):
-            path.unlink()
+def remove_figures(folder: Path, names: Iterable[str], keep: Collection[Path]) -> None:
+    """Once the new figures are saved, so that none of the earlier results is left to pass for one of them."""
+    for name, suffix in product(names, FIGURE_FORMATS):
+        if (path := folder / f"{name}.{suffix}") not in keep:
+            path.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -52,9 +52,9 @@ def run(args: argparse.Namespace) -> None:
     print(_summary(recording))
     recording.save(folder / names[0], overwrite=args.overwrite)
     write_table(recording.trials, folder / names[1], overwrite=args.overwrite)
-    figure = plots.overview(recording)
-    remove_figures(args, folder, "overview")
-    plots.save_figure(figure, folder / names[2], overwrite=args.overwrite)
+    figure = plots.save_figure(plots.overview(recording), folder / names[2], overwrite=args.overwrite)
+    if args.overwrite:
+        remove_figures(folder, ["overview"], keep=[figure])
     print(f"Saved {', '.join(names)} in {folder}")
 
 

@@ -53,7 +53,10 @@ def test_a_run_is_replayed_on_a_users_tables(study, tmp_path, capsys):
     assert "--overwrite" in capsys.readouterr().err
     assert (tmp_path / "report.html").read_bytes() == report
 
-    assert command(study, tmp_path, "--no-replay", "--overwrite") == 0
+    (tmp_path / "comparison-final.png").write_bytes(b"the user's own")
+    assert command(study, tmp_path, "--no-replay", "--overwrite", "--figure", "svg") == 0
+    figures = {path.name for path in tmp_path.glob("comparison-*")}
+    assert figures == {"comparison-OFC.svg", "comparison-final.png"}
     assert "of the recorded trials are of a type that was also simulated" in capsys.readouterr().out
 
 
