@@ -1,7 +1,7 @@
 """One module per published result. Each has `run(settings) -> Result`; `python -m analyses` runs them all."""
 
-from analyses.claims import Claim, Result, Settings
-from analyses.levels import LEVELS, Level
+from analyses.framework.claims import Claim, Result, Settings
+from analyses.framework.levels import LEVELS, Level
 from analyses.registry import ANALYSES, run
 
 __all__ = ["ANALYSES", "LEVELS", "Claim", "Level", "Result", "Settings", "run"]

@@ -9,8 +9,9 @@ from time import process_time
 import pandas as pd
 
 import neuroplan as npl
-from analyses import registry, scorecard
-from analyses.claims import Settings
+from analyses import registry
+from analyses.framework import scorecard
+from analyses.framework.claims import Settings
 from neuroplan.errors import require_count, require_name
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import neuroplan as npl
-from analyses import data_command
+from analyses.framework import data_command
 
 AGENTS, TRIALS = 40, 400
 TRUE_RANGES = {

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from scipy.optimize import minimize
 
 import neuroplan as npl
-from analyses import data_command
-from analyses.estimates import Estimate, mean
+from analyses.framework import data_command
+from analyses.framework.estimates import Estimate, mean
 from neuroplan.plots.style import CONDITION_COLOURS, GREY, INK, legend, style_axes
 from neuroplan.tasks.parsing import Floats
 

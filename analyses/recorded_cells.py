@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import neuroplan as npl
-from analyses import data_command
+from analyses.framework import data_command
 from neuroplan.errors import require_name
 from neuroplan.stats.scoring import CIRCUIT, SHUFFLED, VARIABLES
 from neuroplan.tasks.games import variable_reward_conditions

@@ -1,5 +1,1 @@
-"""The circuit form, its builders, and interventions."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""The circuit form, its neurons, and interventions. It holds no model's science."""

@@ -131,13 +131,13 @@ def _replays(
     args: Namespace, simulated: Sequence[Recording], recorded: Sequence[Recording]
 ) -> list[Recording]:
     """The run's model on the recorded trials, few of which its own trials may match."""
-    from neuroplan.cli.checking import located
-    from neuroplan.cli.model_file import experiment_from, read_model
     from neuroplan.protocol.replay import replay
     from neuroplan.protocol.settings import Record
     from neuroplan.stats.designs import choose_design
     from neuroplan.stats.populations import matching_regions
     from neuroplan.stats.sessions import named_sessions
+    from neuroplan.study.checking import located
+    from neuroplan.study.model_file import experiment_from, read_model
 
     model = None if simulated[0].metadata.get("replayed") else simulated[0].metadata.get("model")
     if args.replay:

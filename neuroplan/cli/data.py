@@ -20,8 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from neuroplan.paradigms import datasets
+
     from ..errors import NeuroplanError
-    from ..recording import datasets
 
     if args.name is None:
         if args.out or args.folder or args.source:
@@ -36,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _describe(name: str, folder: Path | None) -> str:
-    from ..recording.datasets import SETS
+    from neuroplan.paradigms.datasets import SETS
 
     entry = SETS[name]
     return (

@@ -16,9 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from neuroplan.cli.checking import located
     from neuroplan.errors import NeuroplanError
     from neuroplan.protocol.exporting import export
+    from neuroplan.study.checking import located
 
     if args.out.exists() and not args.overwrite:
         raise NeuroplanError(f"{args.out} already exists; choose another --out, or add --overwrite")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from neuroplan.errors import NeuroplanError, require_name
 
 if TYPE_CHECKING:
-    from neuroplan.protocol.experiment import Experiment
+    from neuroplan.study.experiment import Experiment
 
 _SHORTCUTS: dict[str, tuple[type, str]] = {
     "run.trials": (int, "how many trials (default 100)"),
@@ -57,8 +57,8 @@ def parse_assignment(text: str, many: bool = False) -> tuple[str, Any]:
 
 def model_data(args: argparse.Namespace) -> dict[str, Any]:
     """The model as a file would hold it, with the command line's changes."""
-    from neuroplan.cli.model_file import read_model
-    from neuroplan.protocol.experiment import with_value
+    from neuroplan.study.experiment import with_value
+    from neuroplan.study.model_file import read_model
     from neuroplan.tasks.registry import BUILT_IN
 
     path = Path(args.model)
@@ -75,8 +75,8 @@ def model_data(args: argparse.Namespace) -> dict[str, Any]:
 
 def model_from_arguments(args: argparse.Namespace, data: dict[str, Any] | None = None) -> "Experiment":
     """The checked model. Pass `data` if you already have it from `model_data`."""
-    from neuroplan.cli.checking import located
-    from neuroplan.cli.model_file import experiment_from
+    from neuroplan.study.checking import located
+    from neuroplan.study.model_file import experiment_from
 
     data = model_data(args) if data is None else data
     with located(args.model):

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from neuroplan.errors import NeuroplanError, unknown_name
 
 if TYPE_CHECKING:
-    from neuroplan.protocol.experiment import Experiment
     from neuroplan.recording import Recording
+    from neuroplan.study.experiment import Experiment
 
 
 def public_set(names: Sequence[str], folder: Path | None) -> list[Recording] | None:
     """The sessions of the set that is named, or None if the names are those of files."""
-    from neuroplan.recording.datasets import registry
+    from neuroplan.paradigms.datasets import registry
 
     first, *others = names
     if first in registry.SETS:

@@ -30,9 +30,9 @@ def run(args: argparse.Namespace) -> None:
     from dataclasses import replace
 
     from neuroplan import plots
-    from neuroplan.cli.checking import located
     from neuroplan.protocol.simulate import DEFAULT_TRIALS, simulate
     from neuroplan.recording.files import write_table
+    from neuroplan.study.checking import located
 
     model = model_data(args)
     experiment = model_from_arguments(args, model)

@@ -9,7 +9,7 @@ from neuroplan.cli.model import add_model_arguments, model_data, parse_assignmen
 from neuroplan.cli.output import add_output_arguments, progress_bar
 
 if TYPE_CHECKING:
-    from neuroplan.protocol.experiment import Experiment
+    from neuroplan.study.experiment import Experiment
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,10 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from neuroplan.cli.checking import converted, located
-    from neuroplan.cli.model_file import experiment_from
-    from neuroplan.protocol.experiment import with_value
-    from neuroplan.protocol.sweep import run_grid
+    from neuroplan.study.checking import converted, located
+    from neuroplan.study.experiment import with_value
+    from neuroplan.study.model_file import experiment_from
+    from neuroplan.study.sweep import run_grid
 
     data, name = model_data(args), Path(args.model).stem
 

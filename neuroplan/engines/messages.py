@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from neuroplan.circuit.arithmetic import fit_subunits
-from neuroplan.circuit.depth import POLICY_SYNAPSE
 from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.engines.base import Engine, Epoch, Probes, Readout, Seeds, State, Ticks
 from neuroplan.tasks.parsing import Floats
 
+ITERATION = 0.1
+"""The seconds that one sweep counts as."""
 # Only so that logarithms exist: it is far below anything that a result shows.
 _TINY = 1e-100
 _LARGEST_EXPONENT = 50.0
@@ -69,7 +70,7 @@ class Messages(Engine):
 
     @classmethod
     def tick_for(cls, dt: float) -> float:
-        return POLICY_SYNAPSE
+        return ITERATION
 
     def start(self, seeds: Seeds, traces: Floats, first_tick: int, last_tick: int) -> State:
         state = self.new_state(traces.copy(), first_tick, last_tick)

@@ -11,7 +11,7 @@ import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from neuroplan._version import __version__
-from neuroplan.recording.datasets.registry import SETS
+from neuroplan.paradigms.datasets.registry import SETS
 from neuroplan.recording.files import atomic_path
 from neuroplan.stats.results import Comparison
 

@@ -11,11 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from neuroplan.circuit.depth import POLICY_SYNAPSE
 from neuroplan.errors import NeuroplanError
 from neuroplan.inference import active_model as model
 from neuroplan.inference import active_world as world
 from neuroplan.inference.active_learning import GameLearners
+from neuroplan.models.planning.depth import POLICY_SYNAPSE
 from neuroplan.protocol.batch import Batch
 from neuroplan.protocol.game_table import scripted_histories, tabulate
 from neuroplan.protocol.script import Arrays, Behaviour, Request, Script

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from neuroplan.circuit import depth
 from neuroplan.circuit.form import Circuit
 from neuroplan.errors import NeuroplanError
+from neuroplan.models.planning import depth
 from neuroplan.protocol.script import Request
 from neuroplan.protocol.world import World
 from neuroplan.tasks import conditions

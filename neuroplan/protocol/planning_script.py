@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroplan.circuit.depth import POLICY_SYNAPSE, USUAL_PLANNING_TIME
 from neuroplan.circuit.form import Indices
-from neuroplan.circuit.planning_slots import Places, varying_transitions
 from neuroplan.engines.base import Readout
 from neuroplan.inference.learning import Learners
+from neuroplan.models.planning.depth import POLICY_SYNAPSE, USUAL_PLANNING_TIME
+from neuroplan.models.planning.slots import Places, varying_transitions
 from neuroplan.protocol.batch import Batch
 from neuroplan.protocol.planning_depth import planning_times, refuse_small_pools
 from neuroplan.protocol.planning_table import tabulate

@@ -122,7 +122,7 @@ class Recorder:
         offsets = np.append(0, np.cumsum(sum(piece.spikes_per_unit for piece in pieces)))
         times = self._store.allocate((int(offsets[-1]),), np.float64)
         if self._units:
-            from neuroplan.protocol.spike_sorting import file_spikes
+            from neuroplan.protocol.spikes_by_unit import file_spikes
 
             kept, cursors = [each for piece in pieces for each in piece.spikes], offsets[:-1].copy()
             for index, start in zip(order.tolist(), starts.tolist(), strict=True):

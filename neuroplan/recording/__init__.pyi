@@ -1,2 +1,1 @@
-from . import datasets as datasets
 from .recording import Recording as Recording

@@ -10,8 +10,8 @@ import pandas as pd
 
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import DEFAULT_DT
-from neuroplan.circuit.planning import planning_circuit
 from neuroplan.errors import NeuroplanError, require_name, require_number
+from neuroplan.models.planning.builder import planning_circuit
 from neuroplan.protocol.settings import FallingBound, Record
 from neuroplan.protocol.simulate import simulate
 from neuroplan.protocol.world import World

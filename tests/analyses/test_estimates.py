@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from analyses.estimates import CONFIDENCE, bootstrap, logistic_fit, mean, proportion, slopes
+from analyses.framework.estimates import CONFIDENCE, bootstrap, logistic_fit, mean, proportion, slopes
 
 
 def test_mean_has_students_interval():

@@ -4,9 +4,9 @@ import pytest
 import neuroplan as npl
 from analyses import Claim, Result, Settings, registry
 from analyses.__main__ import main
-from analyses.estimates import Estimate, exactly
-from analyses.levels import EXACT, SPIKING
-from analyses.scorecard import claims_markdown
+from analyses.framework.estimates import Estimate, exactly
+from analyses.framework.levels import EXACT, SPIKING
+from analyses.framework.scorecard import claims_markdown
 
 
 @pytest.mark.parametrize(

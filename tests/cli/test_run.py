@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import neuroplan as npl
 from neuroplan.cli import main
-from neuroplan.cli.model_file import experiment_from, read_model
+from neuroplan.study.model_file import experiment_from, read_model
 
 CIRCUITS = sorted((Path(__file__).parents[2] / "circuits").glob("*.toml"))
 MODEL = """
@@ -128,7 +128,7 @@ _values = st.recursive(
 def test_fuzzed_models_run_or_raise_a_clear_error(data):
     import tomllib
 
-    from neuroplan.protocol.experiment import with_value
+    from neuroplan.study.experiment import with_value
 
     model = tomllib.loads(MODEL)
     model = with_value(model, data.draw(st.sampled_from(list(_paths(model)))), data.draw(_values))

@@ -1,0 +1,1 @@
+"""What the planning circuit chooses and learns, and how fast."""

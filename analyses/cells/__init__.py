@@ -1,0 +1,1 @@
+"""What the planning circuit's cells encode, and what interventions on them do."""

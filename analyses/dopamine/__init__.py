@@ -1,0 +1,1 @@
+"""Precision and dopamine."""

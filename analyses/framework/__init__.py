@@ -1,0 +1,1 @@
+"""What the analyses share: levels, claims, estimates, panels and the scorecard."""

@@ -1,0 +1,1 @@
+"""Active inference (Friston et al. 2014)."""

@@ -1,0 +1,5 @@
+"""Planning as inference (Solway and Botvinick 2012)."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

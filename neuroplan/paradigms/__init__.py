@@ -1,0 +1,5 @@
+"""What to analyse in each kind of experiment, and the public data sets."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
