@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from neuroplan.errors import NeuroplanError
+from neuroplan.recording import periods
 from neuroplan.recording.files import AnyPath
 from neuroplan.recording.periods import Times
-
-from .. import periods
 
 
 def locate(name: str, folder: AnyPath, landmark: str) -> Path:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from neuroplan.recording import periods
 from neuroplan.recording.files import AnyPath, reading
 from neuroplan.recording.periods import Times
 from neuroplan.recording.recording import Recording
 
-from .. import periods
 from .common import held, locate, read_mat
 
 NAME = "dopamine-variable-reward"

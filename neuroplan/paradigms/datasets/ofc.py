@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from neuroplan.errors import require_name
+from neuroplan.recording import periods
 from neuroplan.recording.assemble import pack
 from neuroplan.recording.files import AnyPath, reading
 from neuroplan.recording.periods import Times
 from neuroplan.recording.recording import Recording
 
-from .. import periods
 from .common import first_times, locate, named, read_mat
 
 NAME = "ofc-juice-choice"
