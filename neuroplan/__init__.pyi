@@ -32,8 +32,8 @@ from .recording.recording import Recording as Recording
 from .recording.tables import read_tables as read_tables
 from .stats.classes import classify as classify
 from .stats.comparison import compare as compare
-from .stats.fitting import fit as fit
 from .stats.regression import tuning as tuning
+from .study.fitting.fit import fit as fit
 from .study.sweep import sweep as sweep
 from .tasks.game import Game as Game
 from .tasks.settings import Learning as Learning

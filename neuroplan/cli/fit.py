@@ -51,8 +51,8 @@ def run(args: Namespace) -> None:
     import pandas as pd
 
     from neuroplan.recording.files import write_table
-    from neuroplan.stats.fitting import DEFAULT_SIMULATIONS, fit
     from neuroplan.stats.sessions import named_sessions
+    from neuroplan.study.fitting.fit import DEFAULT_SIMULATIONS, fit
     from neuroplan.tasks.task import Task
 
     if getattr(args, "run.trials") is not None:

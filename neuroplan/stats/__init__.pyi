@@ -1,8 +1,6 @@
 from .classes import class_counts as class_counts
 from .classes import classify as classify
 from .comparison import compare as compare
-from .fitting import Fit as Fit
-from .fitting import fit as fit
 from .psychometrics import ChoiceFit as ChoiceFit
 from .psychometrics import choice_curve as choice_curve
 from .psychometrics import fit_juice_choices as fit_juice_choices

@@ -13,13 +13,13 @@ from neuroplan.circuit.form import Circuit
 from neuroplan.errors import NeuroplanError, require_count, require_name
 from neuroplan.protocol.settings import FallingBound
 from neuroplan.recording import Recording
+from neuroplan.stats.psychometrics import Floats
+from neuroplan.stats.sessions import named_sessions
 from neuroplan.tasks.task import Task
 
-from .fitting_likelihood import Choices, Likelihood, read_choices
-from .fitting_model import OUTSIDE_THE_CIRCUIT, Family, Free, checked_ranges
-from .fitting_search import explore
-from .psychometrics import Floats
-from .sessions import named_sessions
+from .likelihood import Choices, Likelihood, read_choices
+from .model import OUTSIDE_THE_CIRCUIT, Family, Free, checked_ranges
+from .search import explore
 
 Behaviour = Recording | pd.DataFrame | Iterable[Recording | pd.DataFrame]
 

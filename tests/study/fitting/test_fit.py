@@ -4,9 +4,9 @@ import pytest
 from scipy.special import ndtri
 
 import neuroplan as npl
-from neuroplan.stats.fitting_density import Density
-from neuroplan.stats.fitting_model import checked_ranges
-from neuroplan.stats.fitting_search import explore
+from neuroplan.study.fitting.density import Density
+from neuroplan.study.fitting.model import checked_ranges
+from neuroplan.study.fitting.search import explore
 
 BEHAVIOUR_ONLY = {"record": npl.Record(neurons=0, bin=None), "workers": 1}
 SHORT_TRIALS = npl.Timing(movement=0.1, aftermath=0)

@@ -10,12 +10,12 @@ import pandas as pd
 from neuroplan.circuit.form import Indices
 from neuroplan.errors import NeuroplanError, require_name
 from neuroplan.protocol.history import LONGEST_TRIAL, conditions_of, names_in, require_column
+from neuroplan.stats.psychometrics import Floats
 from neuroplan.tasks import conditions
 from neuroplan.tasks.task import Task
 
-from .fitting_density import Density, Singles
-from .fitting_model import Family, Values
-from .psychometrics import Floats
+from .density import Density, Singles
+from .model import Family, Values
 
 _LEAST_LIKELY = 1e-12
 _LAPSES_OUTLAST = 1.5

@@ -1,0 +1,1 @@
+"""Fit an experiment's parameters to behaviour."""
