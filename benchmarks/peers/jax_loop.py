@@ -132,7 +132,7 @@ def engine(seconds: list[float], *, batch: int) -> type[Engine]:
         def advance(self, state: State, epoch: Epoch) -> np.ndarray:
             trials, began = len(state.clock), int(state.clock[0])
             keys = state.hidden["rng"].integers(1 << 32, size=epoch.until[0] - began, dtype=np.uint32)
-            values = [each.T.astype(np.float32) for each in epoch[:4]]
+            values = [each.T.astype(np.float32) for each in epoch.plain]
             arguments = jax.block_until_ready(
                 jax.device_put((state.traces.T, state.hidden["v"], values, keys))
             )

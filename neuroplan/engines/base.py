@@ -5,50 +5,22 @@ Engines know only pools and branches. Time is counted in ticks, one for each upd
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neuroplan.circuit.form import Circuit
+from neuroplan.engines.epoch import Epoch as Epoch
+from neuroplan.engines.epoch import Readout as Readout
+from neuroplan.engines.epoch import Ticks as Ticks
 from neuroplan.errors import NeuroplanError, require_number
 from neuroplan.tasks.parsing import Floats
 
-Ticks = NDArray[np.int64]
 Seeds = NDArray[np.uint32]
 SEED_WORDS = 4
 _DT_DIVIDES = 0.005
 _COARSEST_DT = 0.001
-
-
-class Readout(NamedTuple):
-    """Ends a trial's epoch when the leading pool reaches `bound × max(sum of the pools, least_total)`."""
-
-    pools: NDArray[np.int64]
-    """(trial, option), with −1 for an option that is not there."""
-    bound: Floats
-    """For each trial, at tick 0. It falls by `fall` a tick, until it reaches `lowest`."""
-    fall: Floats
-    lowest: Floats
-    least_total: float
-
-    @classmethod
-    def none(cls, trials: int) -> "Readout":
-        return cls(np.full((trials, 1), -1), np.ones(trials), np.zeros(trials), np.ones(trials), 1.0)
-
-
-class Epoch(NamedTuple):
-    """What stays fixed while an engine runs. Every array has a row per trial."""
-
-    weights: Floats
-    """Of each synapse."""
-    inputs: Floats
-    """Of each branch."""
-    scale: Floats
-    offset: Floats
-    """Each pool's drive is `scale × product of its branches + offset`."""
-    until: Ticks
-    readout: Readout
 
 
 @dataclass(frozen=True)

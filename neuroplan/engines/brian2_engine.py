@@ -112,11 +112,11 @@ class Brian2(Engine):
             "neurons.v": state.hidden["voltages"][trial],
             "neurons.lastspike": state.hidden["last_spikes"][trial],
             "pools.activity": state.traces[trial],
-            "pools.scale": epoch.scale[trial],
-            "pools.offset": epoch.offset[trial],
+            "pools.scale": epoch.plain.scale[trial],
+            "pools.offset": epoch.plain.offset[trial],
             "pools.is_option": np.isin(np.arange(pools), epoch.readout.pools[trial]),
-            "branches.constant_input": epoch.inputs[trial],
-            "synapses.weight": epoch.weights[trial],
+            "branches.constant_input": epoch.plain.inputs[trial],
+            "synapses.weight": epoch.plain.weights[trial],
             **{f"readout.{name}": value for name, value in bound.items()},
         }
 

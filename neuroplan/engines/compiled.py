@@ -116,17 +116,17 @@ class Rate(Engine):
         return state
 
     def advance(self, state: State, epoch: Epoch) -> NDArray[np.bool_]:
-        count, inputs = len(state.clock), _padded(epoch.inputs, spare=1)
+        count, inputs = len(state.clock), _padded(epoch.plain.inputs, spare=1)
         inputs[:, -1] = 1
         trials = kernel.Trials(
             state.clock,
             state.traces,
             state.binned,
             **state.hidden,
-            weights=np.ascontiguousarray(epoch.weights[:, self._synapse_order], dtype=np.float32),
+            weights=np.ascontiguousarray(epoch.plain.weights[:, self._synapse_order], dtype=np.float32),
             inputs=inputs,
-            scale=_padded(epoch.scale),
-            offset=_padded(epoch.offset),
+            scale=_padded(epoch.plain.scale),
+            offset=_padded(epoch.plain.offset),
             until=epoch.until,
             crossed=_zeros((count,), np.bool_),
         )

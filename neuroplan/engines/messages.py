@@ -81,7 +81,7 @@ class Messages(Engine):
         crossed = np.zeros(len(state.clock), dtype=np.bool_)
         while len(trials := np.flatnonzero((state.clock < epoch.until) & ~crossed)):
             # Trials go last here, so that each stage works on whole rows.
-            arrays = (state.traces, epoch.weights, epoch.inputs, epoch.scale, epoch.offset)
+            arrays = (state.traces, *epoch.plain)
             traces, weights, inputs, scale, offset = (array[trials].T.copy() for array in arrays)
             for stage in self._stages:
                 drive = (

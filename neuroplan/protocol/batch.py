@@ -11,6 +11,7 @@ from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.circuit.interventions import Intervention
 from neuroplan.circuit.wiring import CONTINUOUS
 from neuroplan.engines.base import SEED_WORDS, Engine, Epoch, Probes, Readout, Seeds, Ticks
+from neuroplan.engines.epoch import Effect, Rows
 from neuroplan.engines.messages import Messages
 from neuroplan.errors import NeuroplanError
 from neuroplan.tasks.parsing import Floats
@@ -21,18 +22,6 @@ _SWEEPS_TO_REST = 3
 _FAR = 1 << 40
 
 
-def epoch_for(circuit: Circuit, slot_values: Floats, until: Ticks, readout: Readout | None = None) -> Epoch:
-    trials = len(slot_values)
-    return Epoch(
-        weights=circuit.synapses.weights_given(slot_values),
-        inputs=(circuit.input_sums @ circuit.inputs.weights_given(slot_values).T).T,
-        scale=np.tile(circuit.scale, (trials, 1)),
-        offset=np.zeros((trials, len(circuit.scale))),
-        until=until,
-        readout=readout or Readout.none(trials),
-    )
-
-
 def resting_rates(circuit: Circuit, slot_values: Floats) -> Floats:
     """Where the pools settle under these slot values. Trials start there, and clamps are measured from it."""
     values = slot_values[None].copy()
@@ -40,17 +29,14 @@ def resting_rates(circuit: Circuit, slot_values: Floats) -> Floats:
     engine = Messages(circuit, 0, False, Probes(np.zeros(0, dtype=np.int64), 0))
     seeds = np.zeros((1, SEED_WORDS), dtype=np.uint32)
     state = engine.start(seeds, np.zeros((1, len(circuit.pools))), 0, _SWEEPS_TO_REST)
-    engine.advance(state, epoch_for(circuit, values, np.array([_SWEEPS_TO_REST])))
+    engine.advance(state, Epoch(circuit, values, np.array([_SWEEPS_TO_REST]), Readout.none(1)))
     return np.asarray(np.minimum(state.traces[0], 1.0))
 
 
 class _Manipulation(NamedTuple):
     """An intervention, worked out for one circuit and clock."""
 
-    targets: Indices
-    on_synapses: bool
-    scale: float
-    offset: Floats
+    effect: Effect
     first_tick: int
     end_tick: int
     trials: Sequence[int] | None
@@ -78,19 +64,13 @@ class Rig:
         return np.asarray(np.rint(np.clip(np.divide(seconds, self.engine.tick), -_FAR, _FAR)), dtype=np.int64)
 
     def _work_out(self, intervention: Intervention) -> _Manipulation:
-        circuit, on_synapses = self.circuit, intervention.to is not None
-        if on_synapses:
-            targets = intervention.chosen_synapses(circuit)
-        else:
-            targets = np.flatnonzero(intervention.chosen_pools(circuit))
-        pools = circuit.synapses.source[targets] if on_synapses else targets
-        scale, offset = intervention.effect(self.rest[pools], circuit.neuron.peak_rate)
+        effect = Effect.of(intervention, self.circuit, self.rest)
         first, end = (self.onset_tick + self.ticks(intervention.window or (-np.inf, np.inf))).tolist()
         if first == end or first >= self.last_tick or end <= 0:
             raise NeuroplanError(
                 f"{intervention.kind}: the window {intervention.window} holds no step of a trial on this engine"
             )
-        return _Manipulation(targets, on_synapses, scale, offset, first, end, intervention.trials)
+        return _Manipulation(effect, first, end, intervention.trials)
 
 
 class Batch:
@@ -108,9 +88,8 @@ class Batch:
         ]
         first_tick, traces = -ceil(WARM_UP / rig.engine.tick), np.tile(rig.rest, (len(trials), 1))
         for each, rows in zip(rig.manipulations, self._affected, strict=True):
-            if each.first_tick <= first_tick and not each.on_synapses:
-                at = np.ix_(rows, each.targets)
-                traces[at] = np.maximum(each.scale * traces[at] + each.offset, 0)
+            if each.first_tick <= first_tick:
+                each.effect.shift_rest(traces, rows)
         self.state = rig.engine.start(seeds, traces, first_tick, rig.last_tick)
 
     def __len__(self) -> int:
@@ -141,9 +120,8 @@ class Batch:
         crossed = np.zeros(len(self), dtype=np.bool_)
         while (running := (clock < end) & ~crossed).any():
             until = np.where(running, np.minimum(end, self._next_change()), clock)
-            crossed |= rig.engine.advance(
-                self.state, self._manipulated(epoch_for(rig.circuit, self._slots, until, readout))
-            )
+            epoch = Epoch(rig.circuit, self._slots, until, readout or Readout.none(len(self)), self._acting())
+            crossed |= rig.engine.advance(self.state, epoch)
             if self.every:
                 due = (clock - rig.onset_tick) % rig.ticks(self.every[0]) == 0
                 self.every[1](np.flatnonzero(running & due))
@@ -159,15 +137,9 @@ class Batch:
             change = np.minimum(change, clock + period - (clock - self.rig.onset_tick) % period)
         return change
 
-    def _manipulated(self, epoch: Epoch) -> Epoch:
+    def _acting(self) -> list[tuple[Effect, Rows]]:
         clock = self.state.clock
-        for each, affected in zip(self.rig.manipulations, self._affected, strict=True):
-            rows = np.flatnonzero(affected & (each.first_tick <= clock) & (clock < each.end_tick))[:, None]
-            if each.on_synapses:
-                branches = self.rig.circuit.synapses.branch[each.targets]
-                np.add.at(epoch.inputs, (rows, branches), epoch.weights[rows, each.targets] * each.offset)
-                epoch.weights[rows, each.targets] *= each.scale
-            else:
-                epoch.scale[rows, each.targets] *= each.scale
-                epoch.offset[rows, each.targets] = each.scale * epoch.offset[rows, each.targets] + each.offset
-        return epoch
+        return [
+            (each.effect, affected & (each.first_tick <= clock) & (clock < each.end_tick))
+            for each, affected in zip(self.rig.manipulations, self._affected, strict=True)
+        ]

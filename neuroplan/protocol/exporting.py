@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from pprint import pformat
@@ -80,7 +81,7 @@ def _noted(circuit: Circuit, trial: int, arguments: dict[str, Any]) -> tuple[_No
             state.clock[:] = epoch.until
             if len(notes) == trial + 1:
                 notes[-1].edges.append(int(epoch.until[0]))
-                notes[-1].epochs.append(epoch)
+                notes[-1].epochs.append(replace(epoch, slots=epoch.slots.copy()))
             return np.zeros(1, dtype=np.bool_)
 
     trials = require_count("trials", arguments.get("trials", DEFAULT_TRIALS))
@@ -154,7 +155,9 @@ def _keywords(**values_and_defaults: tuple[object, object]) -> str:
 def _pools(notes: _Notes) -> Iterator[str]:
     circuit = notes.engine.circuit
     names, branches = circuit.pools.index.tolist(), circuit.branches
-    weights, inputs, scale, offset = (np.vstack(each).T for each in list(zip(*notes.epochs, strict=True))[:4])
+    weights, inputs, scale, offset = (
+        np.vstack(each).T for each in zip(*(epoch.plain for epoch in notes.epochs), strict=True)
+    )
     synapses: dict[int, dict[str, Floats]] = defaultdict(dict)
     for target, source, weight in zip(circuit.synapses.branch, circuit.synapses.source, weights, strict=True):
         synapses[target][names[source]] = synapses[target].get(names[source], 0) + weight
