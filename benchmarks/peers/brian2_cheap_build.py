@@ -3,8 +3,8 @@
 import brian2 as b2
 import numpy as np
 
-from neuroplan.engines.brian2_build import compile_program, read_order, use_standalone
-from neuroplan.engines.brian2_network import MEMBRANE, build_network
+from neuroplan.engines.brian2.build import compile_program, read_order, use_standalone
+from neuroplan.engines.brian2.pools import MEMBRANE, build_network
 from neuroplan.engines.lane_math import NOISE_BEND, NOISE_SD
 
 # A hash of the neuron's index and the step's key. It keeps no state, so neurons do not wait for each other.

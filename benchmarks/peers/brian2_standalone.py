@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from neuroplan.engines.brian2_engine import Brian2
-from neuroplan.engines.brian2_program import Results
+from neuroplan.engines.brian2.engine import Brian2
+from neuroplan.engines.brian2.program import Results
 
 
 def engine(seconds: list[float], *, cheap_noise: bool) -> type[Brian2]:

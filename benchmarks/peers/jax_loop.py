@@ -17,7 +17,7 @@ import numpy as np
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import calibrate
 from neuroplan.engines.base import Engine, Epoch, Probes, State
-from neuroplan.engines.brian2_engine import physiology_of
+from neuroplan.engines.brian2.engine import physiology_of
 from neuroplan.engines.lane_math import NOISE_BEND, NOISE_SD
 
 HELD = -1024.0

@@ -9,7 +9,7 @@ ENGINES = {
     "spiking": ("compiled", "Spiking"),
     "rate": ("compiled", "Rate"),
     "messages": ("messages", "Messages"),
-    "brian2": ("brian2_engine", "Brian2"),
+    "brian2": ("brian2.engine", "Brian2"),
 }
 
 

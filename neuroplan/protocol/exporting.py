@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from neuroplan._version import __version__
 from neuroplan.circuit.form import Circuit
 from neuroplan.engines.base import Engine, Epoch, Seeds, State
-from neuroplan.engines.brian2_engine import bound_of, physiology_of
+from neuroplan.engines.brian2.engine import bound_of, physiology_of
 from neuroplan.errors import NeuroplanError, require_count
 from neuroplan.protocol.settings import Record
 from neuroplan.protocol.simulate import DEFAULT_TRIALS, simulate
@@ -25,7 +25,7 @@ from neuroplan.tasks.game import Game
 from neuroplan.tasks.parsing import Floats
 
 _WIDTH = 110
-_COPIED = ("brian2_network.py", "brian2_trial.py")
+_COPIED = ("pools.py", "pools_trial.py")
 _HEADER = f'''"""One trial of a spiking circuit in Brian2, up to its first decision. Written by neuroplan {__version__}.
 
     python SCRIPT [numpy | cython | cpp_standalone]
@@ -106,7 +106,7 @@ def _copied_source() -> list[str]:
     """The modules' bodies, after the last one's imports, which cover the needs of all."""
     bodies = []
     for name in _COPIED:
-        source = files("neuroplan.engines").joinpath(name).read_text(encoding="utf-8")
+        source = files("neuroplan.engines.brian2").joinpath(name).read_text(encoding="utf-8")
         imports = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
         bodies.append("\n".join(source.splitlines()[imports[-1].end_lineno :]).strip())
     return ["\n".join(line for line in map(ast.unparse, imports) if "neuroplan" not in line), *bodies]

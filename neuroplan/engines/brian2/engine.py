@@ -13,7 +13,7 @@ from neuroplan.circuit.arithmetic import MOST_DRIVE, fit_subunits
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import LEAST_DRIVE, ROOT_CENTRE, calibrate
 from neuroplan.engines.base import Engine, Epoch, Probes, Readout, Seeds, State
-from neuroplan.engines.brian2_program import Program, Results
+from neuroplan.engines.brian2.program import Program, Results
 from neuroplan.tasks.parsing import Floats
 
 _LONG_AGO = -1.0
@@ -54,7 +54,7 @@ def bound_of(readout: Readout, trial: int, tick: float, zero: int) -> dict[str, 
 class Brian2(Engine):
     spikes = True
     fixed_batch = 1
-    builder: ClassVar[str] = "neuroplan.engines.brian2_build"
+    builder: ClassVar[str] = "neuroplan.engines.brian2.build"
     """The module that writes and compiles the program."""
 
     def __init__(self, circuit: Circuit, dt: float, noise: bool, probes: Probes) -> None:

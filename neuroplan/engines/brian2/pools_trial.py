@@ -1,4 +1,4 @@
-"""One trial of a circuit whose pools are listed by name. Like brian2_network.py, exported scripts hold a copy."""
+"""One trial of a circuit whose pools are listed by name. Like pools.py, exported scripts hold a copy."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import brian2 as b2
 import numpy as np
 
-from neuroplan.engines.brian2_network import build_network
+from neuroplan.engines.brian2.pools import build_network
 
 Varying = float | tuple[float, ...]
 """One number for the whole trial, or one for each period."""

@@ -14,7 +14,7 @@ from typing import Any
 import brian2 as b2
 import numpy as np
 
-from neuroplan.engines.brian2_network import build_network
+from neuroplan.engines.brian2.pools import build_network
 
 # Stopping the network would let the neurons finish the step. Leaving at once ends the epoch between two ticks.
 _STOP_IF = """
