@@ -1,0 +1,28 @@
+"""The forward messages: the actions and states to which the plan leads."""
+
+from collections import defaultdict
+
+from neuroplan.circuit.wiring import total
+from neuroplan.models.planning.blueprint import (
+    Blueprint,
+)
+
+
+def add_projection(blueprint: Blueprint, step: int) -> None:
+    wiring = blueprint.wiring
+    wiring.next_stage()
+    into, by_action = defaultdict(list), defaultdict(list)
+    for choice in blueprint.choices([step]):
+        pool = blueprint.pool("action", *choice)
+        wiring.define(pool, "premotor", blueprint.occupancy(*choice[:2]), *blueprint.policy(*choice))
+        by_action[choice[2]].append(pool)
+        for to, chance in blueprint.slots.outcomes(*choice[1:]):
+            into[to].append((chance, pool))
+    wiring.next_stage()
+    for action, pools in sorted(by_action.items()):
+        wiring.define(blueprint.pool("planned action", step, None, action), "premotor", total(pools))
+    for state, parts in sorted(into.items()):
+        branches = blueprint.transition_sum(
+            parts, blueprint.slots.unseen[step], blueprint.slots.seen(step, state)
+        )
+        wiring.define(blueprint.pool("projected state", step, state), "MTL", *branches)
