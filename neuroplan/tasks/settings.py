@@ -1,12 +1,18 @@
 """The parts of an experiment beside its states and rewards: timing, offers and learning."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from neuroplan.errors import NeuroplanError, require_name, require_number
+from neuroplan.tasks.parsing import Floats, as_mapping
 
 Settings = TypeVar("Settings")
+PRIOR_WEIGHTS = ("stickiness", "habit", "reinforcement")
+"""The fields of `Learning` that turn past choices into a prior over actions."""
+_LARGEST_LOG_WEIGHT = 50
 
 
 def amended(base: Settings, changes: Settings | Mapping[str, Any], place: str) -> Settings:
@@ -68,10 +74,61 @@ class Learning:
     prior_count: float = 0.5
     """How many observations the initial, uniform belief about each action is worth."""
     reward_rate: float = 0.5
+    """The share of the way that an estimate moves towards each reward."""
     initial_reward: float = 0.0
+    """Every estimate starts here, and returns here by forgetting."""
+    loss_rate: float | None = None
+    """Takes the place of `reward_rate` when a reward is smaller than its estimate."""
+    worth: Mapping[float, float] = field(default_factory=dict)
+    """What rewards of these sizes are felt as, such as {0.5: 0.2}. Other sizes are felt as they are."""
+    reversal: float | None = None
+    """The believed chance per trial that another outcome has become the good one. If it is given, the agent infers
+    which outcome is good, by Bayes' rule, in place of the delta rule and its forgetting."""
+    contrast: float = 0.6
+    """With `reversal`: the good outcome is believed to pay on (1 + contrast) / 2 of trials, the others on the rest."""
+    bias: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """Log prior weights of actions, by state, such as {"start": {"left": 0.2}} for a side bias."""
+    stickiness: float | tuple[float, ...] = 0.0
+    """The log prior weight of the action last taken in a state: one number, or one for each step."""
+    habit: float | tuple[float, ...] = 0.0
+    """The log prior weight of an action that has always been taken in a state (a choice kernel)."""
+    habit_rate: float = 0.2
+    """The share of that running average which each choice replaces."""
+    reinforcement: float | tuple[float, ...] = 0.0
+    """The log prior weight of an action that has always been followed by a unit of reward above `initial_reward`,
+    whatever state it led to (model-free learning)."""
+    reinforcement_rate: float = 0.5
+    """The share of that running average which each choice replaces."""
 
     def __post_init__(self) -> None:
-        require_number("learning: forgetting", self.forgetting, least=0, most=1)
+        for name in ("forgetting", "reward_rate", "habit_rate", "reinforcement_rate"):
+            require_number(f"learning: {name}", getattr(self, name), least=0, most=1)
+        for name in ("loss_rate", "reversal"):
+            if getattr(self, name) is not None:
+                require_number(f"learning: {name}", getattr(self, name), least=0, most=1)
         require_number("learning: prior_count", self.prior_count, above=0)
-        require_number("learning: reward_rate", self.reward_rate, least=0, most=1)
         require_number("learning: initial_reward", self.initial_reward)
+        require_number("learning: contrast", self.contrast, above=0, most=0.999)
+        for size, felt in as_mapping("learning: worth", self.worth).items():
+            require_number("learning: a size of reward in worth", size)
+            require_number(f"learning: the worth of {size}", felt)
+        for state, weights in as_mapping("learning: bias", self.bias).items():
+            for action, weight in as_mapping(f"learning: bias in {state!r}", weights).items():
+                _require_log_weight(f"the bias to {action!r} in {state!r}", weight)
+        for name in PRIOR_WEIGHTS:
+            weights = getattr(self, name)
+            if isinstance(weights, list):
+                object.__setattr__(self, name, weights := tuple(weights))
+            for weight in weights if isinstance(weights, tuple) else [weights]:
+                _require_log_weight(name, weight)
+
+    def worth_of(self, rewards: Floats) -> Floats:
+        """What these rewards are felt as."""
+        felt = np.array(rewards, np.float64)
+        for size, worth in self.worth.items():
+            felt[np.isclose(rewards, size)] = worth
+        return felt
+
+
+def _require_log_weight(name: str, weight: float) -> None:
+    require_number(f"learning: {name}", weight, least=-_LARGEST_LOG_WEIGHT, most=_LARGEST_LOG_WEIGHT)
