@@ -16,7 +16,7 @@ import pandas as pd
 import neuroplan as npl
 from analyses.framework import data_command
 from neuroplan.errors import require_name
-from neuroplan.stats.scoring import CIRCUIT, SHUFFLED, VARIABLES
+from neuroplan.stats.prediction.scoring import CIRCUIT, SHUFFLED, VARIABLES
 from neuroplan.tasks.games import variable_reward_conditions
 
 CIRCUITS = {"default": "default circuit", "cortex": "cortex preset", "tuned": "tuned on other sessions"}
@@ -30,7 +30,7 @@ def _juice_circuit(session: npl.Recording | None, **arguments: Any) -> npl.Circu
     """Given a session, the juices are worth what its choices say, as they are to the rivals."""
     task = npl.tasks.juice_choice()
     if session is not None:
-        task = npl.tasks.juice_choice(npl.stats.fit_juice_choices(session.trials).relative_value)
+        task = npl.tasks.juice_choice(npl.paradigms.fit_juice_choices(session.trials).relative_value)
     return npl.planning_circuit(task, **arguments)
 
 
@@ -89,7 +89,7 @@ class Region:
         units = pd.concat(each.units for each in self._sessions)
         self._units = units.query("author_label != 'untuned'").index if "author_label" in units else None
 
-    def comparison(self, circuit: str = "default", *, spikes: bool = True) -> npl.stats.Comparison:
+    def comparison(self, circuit: str = "default", *, spikes: bool = True) -> npl.Comparison:
         """The circuit's replays are scored. With `spikes`, the units of a run of the first are described too."""
         require_name("circuit", circuit, self._study.circuits, self.name)
         if circuit == "tuned":
@@ -144,7 +144,7 @@ class Region:
             pd.concat([each.trials for each in self._sessions], ignore_index=True)
         )
 
-    def _compare(self, runs: Sequence[npl.Recording], **options: Any) -> npl.stats.Comparison:
+    def _compare(self, runs: Sequence[npl.Recording], **options: Any) -> npl.Comparison:
         return npl.compare(
             runs, self._sessions, region=self.name, units=self._units, seed=self._seed, **options
         )
@@ -155,7 +155,7 @@ def best_elsewhere(explained: pd.DataFrame) -> list[int]:
     return list((explained.sum() - explained).to_numpy().argmax(axis=1))
 
 
-def comparison(region: str, circuit: str = "default", **options: Any) -> npl.stats.Comparison:
+def comparison(region: str, circuit: str = "default", **options: Any) -> npl.Comparison:
     """One region's comparison, for the "default", "cortex" or "tuned" circuit. The options are `Region`'s."""
     return Region(region, **options).comparison(circuit)
 
@@ -183,7 +183,7 @@ def run(args: argparse.Namespace) -> str:
     return "\n".join([_table(results), "Settings chosen:", *notes, ""])
 
 
-def _table(results: Mapping[tuple[str, str], npl.stats.Comparison]) -> str:
+def _table(results: Mapping[tuple[str, str], npl.Comparison]) -> str:
     cells: dict[str, dict[str, str]] = defaultdict(dict)
     headings = {}
     for (region, circuit), result in results.items():

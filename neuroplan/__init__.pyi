@@ -1,3 +1,4 @@
+from . import paradigms as paradigms
 from . import plots as plots
 from . import stats as stats
 from . import tasks as tasks
@@ -21,6 +22,8 @@ from .models.dopamine import Dopamine as Dopamine
 from .models.planning import presets as presets
 from .models.planning.builder import planning_circuit as planning_circuit
 from .paradigms import datasets as datasets
+from .paradigms.classes import classify as classify
+from .paradigms.paradigm import Paradigm as Paradigm
 from .protocol.exporting import export as export
 from .protocol.game_table import by_step as by_step
 from .protocol.replay import replay as replay
@@ -30,9 +33,9 @@ from .protocol.simulate import simulate as simulate
 from .recording.nwb_read import load as load
 from .recording.recording import Recording as Recording
 from .recording.tables import read_tables as read_tables
-from .stats.classes import classify as classify
-from .stats.comparison import compare as compare
-from .stats.regression import tuning as tuning
+from .stats.cells.regression import tuning as tuning
+from .study.comparison.compare import compare as compare
+from .study.comparison.results import Comparison as Comparison
 from .study.fitting.fit import fit as fit
 from .study.sweep import sweep as sweep
 from .tasks.game import Game as Game

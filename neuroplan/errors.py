@@ -31,6 +31,12 @@ def require_name(kind: str, name: object, known: Iterable[object], place: str = 
     return names.index(name)
 
 
+def require_columns(table: Iterable[object], columns: Iterable[object], place: str) -> None:
+    """Refuse a table that lacks one of `columns`. `place` names the table, or says what needs them."""
+    for column in columns:
+        require_name("column", column, table, place)
+
+
 def require_type(function: str, value: object, kind: type) -> None:
     if not isinstance(value, kind):
         raise NeuroplanError(f"{function} takes a {kind.__name__}, not {type(value).__name__}")

@@ -21,7 +21,6 @@ from neuroplan.cli.recorded import (
     name_pairs,
     public_set,
     reading_options,
-    with_conditions,
 )
 from neuroplan.errors import NeuroplanError, require_name
 
@@ -32,7 +31,11 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     """The arguments of `neuroplan compare`."""
     add = parser.add_argument
-    add("simulated", type=Path, help="a run's folder, an NWB file, or a folder of replays")
+    add(
+        "model",
+        type=Path,
+        help="a model file, a built-in task, a run's folder or NWB file, or a folder of replays",
+    )
     add("recorded", nargs="+", help="a public set's name, NWB files, or a table of trials with --spikes")
     add_output_arguments(parser, "a new one under results/")
     add("--data", type=Path, metavar="DIR", help="the folder that holds the public set")
@@ -53,6 +56,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--relative-to", metavar="EVENT", help="what spikes are timed from, if they come with a trial")
 
     add = parser.add_argument_group("design (by default, that of the task)").add_argument
+    add("--paradigm", metavar="NAME", help="the kind of experiment, if the data do not say")
     add("--region", metavar="[RECORDED=]SIMULATED", help="one region, or a pair")
     add("--event", help="what the trials are aligned to")
     add("--window", type=float, nargs=2, metavar=("START", "STOP"), help="seconds around the event")
@@ -68,22 +72,25 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     """Compare, and write the results under `--out`."""
     from neuroplan import plots
-    from neuroplan.stats import compare
+    from neuroplan.study.comparison.compare import compare
 
     out = results_folder(args, "comparison", ["report.html", "tables"])
     rivals = {name: columns.split(",") for name, columns in name_pairs("--rival", args.rival).items()}
-    simulated, recorded = _simulated(args.simulated), _recorded(args)
+    model, recorded = _model(args), _recorded(args)
     cells = args.cells and _cells(recorded, args.cells)
-    result = compare(
-        simulated + _replays(args, simulated, recorded),
-        recorded,
-        region=_region(args),
-        **_design(args),
-        rivals=rivals,
-        units=cells,
-        split=args.split,
-        seed=args.seed,
-    )
+    with progress_bar("Replaying", sum(len(each.trials) for each in recorded)) as advance:
+        result = compare(
+            model,
+            recorded,
+            paradigm=args.paradigm,
+            region=_region(args),
+            **_design(args),
+            rivals=rivals,
+            units=cells,
+            split=args.split,
+            seed=args.seed,
+            progress=advance,
+        )
     earlier = _regions_in(out)
     # The report holds every figure, so whatever can go wrong in drawing does so before any file changes.
     report = plots.save_report(result, out / "report.html", overwrite=args.overwrite)
@@ -112,10 +119,24 @@ def _regions_in(out: Path) -> set[str]:
     return {row.get("region", "") for row in csv.DictReader(lines)}
 
 
-def _simulated(path: Path) -> list[Recording]:
-    from neuroplan.recording.nwb_read import load
+def _model(args: Namespace) -> list[Any]:
+    """What to replay, and any run whose own units and choices are to be described."""
+    from neuroplan import load
+    from neuroplan.study.model_file import experiment_from
 
-    return [load(file) for file in _nwb_files(path)]
+    if not args.model.is_dir() and args.model.suffix.lower() != ".nwb":
+        if args.replay or args.no_replay:
+            raise NeuroplanError(f"{args.model}: is always replayed; --replay and --no-replay are for a run")
+        return [args.model]
+    runs = [load(file) for file in _nwb_files(args.model)]
+    if args.replay and args.no_replay:
+        raise NeuroplanError("give --replay or --no-replay, not both")
+    if args.replay:
+        return [*runs, args.replay]
+    metadata = runs[0].metadata
+    if args.no_replay or metadata.get("replayed") or "model" not in metadata:
+        return runs
+    return [*runs, experiment_from(metadata["model"], metadata["task"]["name"])]
 
 
 def _nwb_files(path: Path) -> list[Path]:
@@ -125,52 +146,6 @@ def _nwb_files(path: Path) -> list[Path]:
     if not files:
         raise NeuroplanError(f"{path}: holds no recording.nwb; `neuroplan run` writes one")
     return files
-
-
-def _replays(
-    args: Namespace, simulated: Sequence[Recording], recorded: Sequence[Recording]
-) -> list[Recording]:
-    """The run's model on the recorded trials, few of which its own trials may match."""
-    from neuroplan.protocol.replay import replay
-    from neuroplan.protocol.settings import Record
-    from neuroplan.stats.designs import choose_design
-    from neuroplan.stats.populations import matching_regions
-    from neuroplan.stats.sessions import named_sessions
-    from neuroplan.study.checking import located
-    from neuroplan.study.model_file import experiment_from, read_model
-
-    model = None if simulated[0].metadata.get("replayed") else simulated[0].metadata.get("model")
-    if args.replay:
-        path = Path(args.replay)
-        model = read_model(path) if path.suffix else {"task": {"builtin": args.replay}}
-    if model is None or args.no_replay:
-        return []
-    design = choose_design(recorded[0], **_design(args))
-    until = design.window[1] + design.bin if design.event == "onset" else None
-    total = sum(len(each.trials) for each in recorded)
-    pairs = matching_regions(
-        named_sessions(simulated, "simulated"), named_sessions(recorded, "recorded"), _region(args)
-    )
-    record = Record(neurons=0, regions=[name for name in pairs.values() if name] or None)
-    with (
-        located(args.replay or "the run's model (see --no-replay)"),
-        progress_bar("Replaying", total) as advance,
-    ):
-        experiment = experiment_from(
-            model, Path(args.replay).stem if args.replay else simulated[0].metadata["task"]["name"]
-        )
-        # Only the pools' rates are scored, and the rate engine gives their mean at a fraction of the cost.
-        return replay(
-            experiment.circuit(),
-            with_conditions(recorded, experiment),
-            engine="rate",
-            seed=args.seed,
-            until=until,
-            record=record,
-            timing=experiment.run_arguments.get("timing"),
-            interventions=experiment.interventions,
-            progress=advance,
-        )
 
 
 def _region(args: Namespace) -> str | dict[str, str] | None:

@@ -13,7 +13,6 @@ from neuroplan.cli.recorded import (
     name_pairs,
     public_set,
     reading_options,
-    with_conditions,
 )
 from neuroplan.errors import NeuroplanError, require_name
 
@@ -53,6 +52,7 @@ def run(args: Namespace) -> None:
     from neuroplan.recording.files import write_table
     from neuroplan.stats.sessions import named_sessions
     from neuroplan.study.fitting.fit import DEFAULT_SIMULATIONS, fit
+    from neuroplan.study.replaying import with_conditions
     from neuroplan.tasks.task import Task
 
     if getattr(args, "run.trials") is not None:

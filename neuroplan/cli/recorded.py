@@ -11,7 +11,6 @@ from neuroplan.errors import NeuroplanError, unknown_name
 
 if TYPE_CHECKING:
     from neuroplan.recording import Recording
-    from neuroplan.study.experiment import Experiment
 
 
 def public_set(names: Sequence[str], folder: Path | None) -> list[Recording] | None:
@@ -26,30 +25,6 @@ def public_set(names: Sequence[str], folder: Path | None) -> list[Recording] | N
     if not Path(first).suffix and not Path(first).exists():
         raise unknown_name("data set", first, registry.SETS)
     return None
-
-
-def with_conditions(sessions: Sequence[Recording], experiment: Experiment) -> list[Recording]:
-    """The sessions must say what the model's conditions vary, and get those that it holds fixed."""
-    from dataclasses import replace
-
-    from neuroplan.protocol.history import learns_rewards, require_column
-    from neuroplan.tasks import conditions
-    from neuroplan.tasks.task import Task
-
-    task, given = experiment.task, experiment.run_arguments.get("conditions")
-    if not isinstance(task, Task) or given is None:
-        return list(sessions)
-    table = conditions.as_table(given).filter(conditions.input_columns(task))
-    if learns_rewards(task):
-        table = table.loc[:, ~table.columns.str.startswith(conditions.REWARD_PREFIX)]
-    filled = []
-    for session in sessions:
-        lacking = {name: table[name] for name in map(str, table) if name not in session.trials}
-        for name in (name for name, values in lacking.items() if values.nunique() > 1):
-            require_column(session.trials, name, "each condition that the model varies (see --column)")
-        fixed = {name: values.iloc[0] for name, values in lacking.items()}
-        filled.append(replace(session, trials=session.trials.assign(**fixed)))
-    return filled
 
 
 def add_reading_arguments(add: Callable[..., object]) -> None:

@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _summary(recording: "Recording") -> str:
-    from neuroplan.stats.outcomes import choice_column, choice_table
+    from neuroplan.paradigms.outcomes import choice_column, choice_table
 
     protocol, trials = recording.metadata["protocol"], recording.trials
     lines = [f"{len(trials):,} trials on the {protocol['engine']} engine, seed {recording.metadata['seed']}"]

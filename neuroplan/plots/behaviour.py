@@ -24,15 +24,15 @@ def choice_curve(
     label: str | None = None,
     **marks: Any,
 ) -> Axes:
-    """A table from `stats.choice_curve` or `stats.juice_choice_curve`, with its intervals and fit.
+    """A table of choices, such as `stats.choice_curve` gives, with its intervals and fit.
 
-    `x` is the table's first column unless named. Juice offers go on a logarithmic axis of #B/#A,
-    where forced choices have no place.
+    `x` is the table's first column unless named. A `log_ratio` of two amounts goes on a logarithmic axis,
+    where forced choices have no place. The table's `attrs` may name the `evidence` and the `option`.
     """
-    juice = x is None and "log_ratio" in curve
-    column = "log_ratio" if juice else x or str(curve.columns[0])
+    is_ratio = x is None and "log_ratio" in curve
+    column = "log_ratio" if is_ratio else x or str(curve.columns[0])
     shown = curve[curve["proportion"].notna() & ~curve[column].isin([-np.inf, np.inf])]
-    position = np.exp if juice else np.asarray
+    position = np.exp if is_ratio else np.asarray
     share = shown["proportion"]
     ax.axhline(0.5, color=GREY, linewidth=0.5, zorder=0)
     ax.errorbar(
@@ -47,12 +47,12 @@ def choice_curve(
         grid = np.linspace(shown[column].min(), shown[column].max(), 200)
         ax.plot(position(grid), fit.predict(grid), color=colour, linewidth=1.2)
     ax.set_ylim(-0.04, 1.04)
-    if juice:
+    if is_ratio:
         ax.set_xscale("log", base=2)
         ax.xaxis.set_major_formatter(lambda ratio, _: f"{ratio:g}:1" if ratio >= 1 else f"1:{1 / ratio:g}")
         ax.xaxis.set_minor_locator(NullLocator())
-        return style_axes(ax, "Offer (#B:#A)", "Share of choices of B")
-    name = column.replace("_", " ").capitalize()
+    name = curve.attrs.get("evidence") if x is None else None
+    name, option = name or column.replace("_", " ").capitalize(), option or curve.attrs.get("option")
     return style_axes(ax, name, f"Share of choices of {option}" if option else "Share of choices")
 
 

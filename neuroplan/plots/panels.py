@@ -41,7 +41,7 @@ def choices(ax: Axes, curves: pd.DataFrame, fits: pd.DataFrame, colour: str) -> 
             fit = ChoiceFit(**{each.name: row[each.name] for each in fields(ChoiceFit)})
             curve = curves[(curves["source"] == source) & (curves["session"] == row["session"])]
             if rank == len(ranked) // 2:
-                label = f"{source}, 1A = {fit.relative_value:.1f}B"
+                label = f"{source}, equal at {fit.relative_value:.1f}:1"
                 choice_curve(ax, curve, fit, colour=_colour(source, colour), label=label)
             else:
                 offered = curve["log_ratio"][np.isfinite(curve["log_ratio"])]
@@ -106,19 +106,8 @@ def example(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
     """One unit's mean rate in each trial type, against the variable that it encodes."""
     first = rows.iloc[0]
     ink = _colour(first["source"], colour)
-    if {"offer_a", "offer_b", "outcome"} <= set(rows):
-        _juice_example(ax, rows, ink)
-    else:
-        name = str(first["variable"])
-        tuning_curve(
-            ax,
-            rows["value"],
-            rows["rate"],
-            rows["error"],
-            variable=sentence(name),
-            colour=ink,
-            linestyle="",
-        )
+    name = sentence(first["variable"])
+    tuning_curve(ax, rows["value"], rows["rate"], rows["error"], variable=name, colour=ink, linestyle="")
     ax.set_ylim(bottom=0)
     name = str(first["unit"])
     ending = name if len(name) < 40 else f"…{name[-38:]}"
@@ -171,19 +160,19 @@ def responses(ax: Axes, rows: pd.DataFrame, by: str, order: pd.Index, event: str
         )
 
 
-def phase_changes(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
-    """The change from baseline in one phase, against the size of a cued or an uncued reward."""
-    sizes = pd.Index(sorted(rows["reward"].unique()))
+def phase_changes(ax: Axes, rows: pd.DataFrame, colour: str, by: str, split: str) -> None:
+    """The change from baseline in one phase against the column `by`, dashed where `split` holds."""
+    sizes = pd.Index(sorted(rows[by].unique()))
     ax.axhline(0, color=GREY, linewidth=0.5)
-    for (source, cued), each in rows.groupby(["source", "cued"]):
-        style: dict[str, Any] = {"linestyle": "--", "markerfacecolor": "white"} if cued else {}
-        x = sizes.get_indexer(each["reward"])
+    for (source, holds), each in rows.groupby(["source", split]):
+        style: dict[str, Any] = {"linestyle": "--", "markerfacecolor": "white"} if holds else {}
+        x = sizes.get_indexer(each[by])
         tuning_curve(
             ax,
             x,
             each["change"],
             each["error"],
-            variable="Reward (dashed: cued)",
+            variable=f"{sentence(by)} (dashed: {split})",
             colour=_colour(source, colour),
             **style,
         )
@@ -191,23 +180,11 @@ def phase_changes(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
     style_axes(ax, y="Change from baseline (Hz)")
 
 
-def _juice_example(ax: Axes, rows: pd.DataFrame, ink: str) -> None:
-    """With a marker for the chosen juice. A chosen-juice cell is shown against the offers, in order."""
-    name, x = str(rows["variable"].iloc[0]), rows["value"].to_numpy()
-    if name == "chosen juice":
-        share = rows["offer_b"] / (rows["offer_a"] + rows["offer_b"])
-        rows = rows.assign(share=share).sort_values(["share", "offer_b"])
-        x, offers = pd.factorize(rows["offer_b"].map("{:g}:".format) + rows["offer_a"].map("{:g}".format))
-        every = len(offers) // 18 + 1
-        ax.set_xticks(range(0, len(offers), every), offers[::every], rotation=90)
-    name = {"chosen juice": "offer, #B:#A", "chosen value": "chosen value, in B"}.get(name, name)
-    label = f"{sentence(name)} (◆ chose A, ○ chose B)"
-    for juice, marker, face in (("A", "D", ink), ("B", "o", "white")):
-        chosen = (rows["outcome"] == juice).to_numpy()
-        marks: dict[str, Any] = {"linestyle": "", "marker": marker, "markerfacecolor": face}
-        tuning_curve(
-            ax, x[chosen], rows["rate"][chosen], rows["error"][chosen], variable=label, colour=ink, **marks
-        )
+def condition(column: str, value: object) -> str:
+    """A column's value in words, such as "choice left", "cued" or "not cued"."""
+    if isinstance(value, bool | np.bool_):
+        return column if value else f"not {column}"
+    return f"{column} {value}"
 
 
 def sentence(name: object) -> str:

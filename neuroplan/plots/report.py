@@ -13,7 +13,7 @@ from jinja2 import Environment, StrictUndefined
 from neuroplan._version import __version__
 from neuroplan.paradigms.datasets.registry import SETS
 from neuroplan.recording.files import atomic_path
-from neuroplan.stats.results import Comparison
+from neuroplan.study.comparison.results import Comparison
 
 from .side_by_side import comparison
 

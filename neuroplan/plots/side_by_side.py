@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from neuroplan.errors import require_name
-from neuroplan.stats.classes import UNTUNED
-from neuroplan.stats.results import Comparison
+from neuroplan.stats.cells.classes import UNTUNED
+from neuroplan.study.comparison.results import Comparison
 
 from . import panels
 from .style import CONDITION_COLOURS, REGION_COLOURS, new_figure, plain, style_axes
@@ -44,7 +44,7 @@ class _Layout:
         self._result, self._region = result, region
         self._colour = REGION_COLOURS.get(region, CONDITION_COLOURS[3])
         self._event = result.settings["event"]
-        self._conditioning = {"cued", "reward"} <= set(result.responses)
+        self._shade, self._split = result.settings["shade_by"], result.settings["split_by"]
 
     def rows(self) -> Iterator[list[Panel]]:
         result, colour = self._result, self._colour
@@ -65,23 +65,25 @@ class _Layout:
         yield [firing, last] if len(result.choices) else [last]
 
     def _responses(self) -> Iterator[list[Panel]]:
-        table, by = self._result.responses, "reward" if self._conditioning else "type"
+        table, by = self._result.responses, self._shade or "type"
         for source in panels.SOURCES:
             if len(rows := self._of(table, source=source)):
                 order = pd.Index(table[by].unique()).sort_values()
                 draw = partial(panels.responses, by=by, order=order, event=self._event)
                 parts = {source: rows}
-                if self._conditioning:
+                if self._shade:
                     parts = {
-                        f"{source}, {'cued' if cued else 'uncued'}": each
-                        for cued, each in rows.groupby("cued")
+                        f"{source}, {panels.condition(self._split, value)}": each
+                        for value, each in rows.groupby(self._split)
                     }
                 yield [_titled(partial(draw, rows=each), name) for name, each in parts.items()]
-        if self._conditioning:
+        if self._shade:
             yield [
                 _titled(
                     self._or_note(
-                        panels.phase_changes, self._of(self._result.phases, phase=phase), "no data"
+                        partial(panels.phase_changes, by=by, split=self._split),
+                        self._of(self._result.phases, phase=phase),
+                        "no data",
                     ),
                     f"{phase}, {start:g} to {stop:g} s",
                 )
@@ -94,7 +96,7 @@ class _Layout:
         shares = self._of(result.classes).groupby("label", sort=False)["share"].sum().drop(UNTUNED)
         labels = list(shares.index[shares.index.isin(shares[shares > 0].nlargest(_COLUMNS).index)])
         for source in panels.SOURCES:
-            if len(self._of(result.classes, source=source)) and not self._conditioning:
+            if len(self._of(result.classes, source=source)) and not self._shade:
                 examples = partial(self._of, result.examples, source=source)
                 yield [
                     self._or_note(panels.example, examples(label=each), f"no such {source} unit")

@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from neuroplan.errors import require_count, require_type
+from neuroplan.paradigms.outcomes import choice_table, has_choices, precisions, typical_trial
+from neuroplan.paradigms.registry import paradigm_of
 from neuroplan.plots.activity import raster, time_label
 from neuroplan.plots.behaviour import choice_curve, response_times
 from neuroplan.plots.style import (
@@ -23,8 +25,6 @@ from neuroplan.plots.style import (
     style_axes,
 )
 from neuroplan.recording.recording import Recording
-from neuroplan.stats.outcomes import choice_table, has_choices, is_game, precisions, typical_trial
-from neuroplan.stats.psychometrics import juice_choice_curve
 
 _FEATURED = ("policy", "offer value", "action value", "response", "projected state", "state", "precision")
 _MOST_UNITS, _MOST_POOLS, _MOST_CHOICES, _MOST_NAMED_EVENTS = 40, 4, 6, 7
@@ -75,7 +75,7 @@ def overview(recording: Recording, trial: int | None = None) -> Figure:
             list(events.values()), 0, 1, GREY, linewidth=0.5, transform=ax.get_xaxis_transform(), zorder=0
         )
     upper, lower = map(figure.add_subplot, grid[-1].subgridspec(2, 1, hspace=0.45))  # type: ignore[call-overload]
-    _behaviour(upper, lower, trials)
+    _behaviour(upper, lower, recording)
     return figure
 
 
@@ -165,13 +165,14 @@ def _pool_rates(axes: list[Axes], regions: list[str], one: Recording, window: tu
     style_axes(axes[-1], time_label("onset"))
 
 
-def _behaviour(upper: Axes, lower: Axes, trials: pd.DataFrame) -> None:
+def _behaviour(upper: Axes, lower: Axes, recording: Recording) -> None:
+    trials, paradigm = recording.trials, paradigm_of(recording)
     if not has_choices(trials):
         upper.text(0.5, 0.5, f"No choice on any\nof {len(trials):,} trials", ha="center", fontsize=LABEL_SIZE)
         upper.set_axis_off()
-    elif {"offer_a", "offer_b", "outcome"} <= set(trials) and trials.outcome.isin(["A", "B"]).any():
+    elif paradigm and paradigm.choice_curve:
         style_axes(
-            choice_curve(upper, juice_choice_curve(trials)), title=f"Choices on {len(trials):,} trials"
+            choice_curve(upper, paradigm.choice_curve(trials)), title=f"Choices on {len(trials):,} trials"
         )
     else:
         table = choice_table(trials).head(_MOST_CHOICES)
@@ -179,9 +180,9 @@ def _behaviour(upper: Axes, lower: Axes, trials: pd.DataFrame) -> None:
         for row, (name, share) in enumerate(zip(table.iloc[:, 0], table.share, strict=True)):
             upper.text(0.01, row - 0.22, f"{plain(name)[:28]} ({share:.0%})", fontsize=SMALL_SIZE)
         upper.set(xlim=(0, 1), ylim=(max(len(table), 3) - 0.6, -0.7), yticks=[])
-        what = "Outcomes of" if is_game(trials) else "Choices on"
+        what = "Outcomes of" if "outcome" in table else "Choices on"
         style_axes(upper, "Share of trials", title=f"{what} {len(trials):,} trials")
-    if is_game(trials):
+    if precisions(trials).shape[1]:
         precision = precisions(trials).head(_MOST_GAMES).to_numpy().T
         lower.plot(
             np.arange(len(precision)) + 1, precision, color=region_colour("VTA"), alpha=0.4, linewidth=0.7

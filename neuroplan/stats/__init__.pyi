@@ -1,12 +1,6 @@
-from .classes import class_counts as class_counts
-from .classes import classify as classify
-from .comparison import compare as compare
+from .cells.classes import class_counts as class_counts
+from .cells.regression import tuning as tuning
 from .psychometrics import ChoiceFit as ChoiceFit
 from .psychometrics import choice_curve as choice_curve
-from .psychometrics import fit_juice_choices as fit_juice_choices
 from .psychometrics import fit_probit as fit_probit
-from .psychometrics import juice_choice_curve as juice_choice_curve
 from .psychometrics import wilson_interval as wilson_interval
-from .regression import tuning as tuning
-from .results import Comparison as Comparison
-from .variables import learned_values as learned_values

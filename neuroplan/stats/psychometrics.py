@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtr, ndtri
 
-from neuroplan.errors import NeuroplanError, require_name
+from neuroplan.errors import NeuroplanError, require_columns
 
-Floats = NDArray[np.float64]
+from .arrays import Floats
 
 _Z95 = float(ndtri(0.975))
 
@@ -21,12 +21,6 @@ def wilson_interval(successes: ArrayLike, trials: ArrayLike) -> tuple[Floats, Fl
     centre = k + _Z95**2 / 2
     half = _Z95 * np.sqrt(k * (n - k) / np.maximum(n, 1) + _Z95**2 / 4)
     return np.clip((centre - half) / (n + _Z95**2), 0, 1), np.clip((centre + half) / (n + _Z95**2), 0, 1)
-
-
-def require_columns(trials: pd.DataFrame, columns: Sequence[str], place: str) -> None:
-    """Refuse a trials table that lacks one of `columns`."""
-    for column in columns:
-        require_name("trial column", column, trials.columns, place)
 
 
 def choice_curve(
@@ -52,19 +46,6 @@ def choice_curve(
     return curve.reset_index()
 
 
-def log_offer_ratio(trials: pd.DataFrame) -> Floats:
-    """ln(#B/#A), infinite for a forced choice."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.asarray(np.log(trials["offer_b"].to_numpy(float) / trials["offer_a"].to_numpy(float)))
-
-
-def juice_choice_curve(trials: pd.DataFrame) -> pd.DataFrame:
-    """The share of choices of juice B for each offer, in order of `log_ratio`, ln(#B/#A)."""
-    curve = choice_curve(trials, ["offer_a", "offer_b"], "B", column="outcome")
-    curve.insert(2, "log_ratio", log_offer_ratio(curve))
-    return curve.sort_values(["log_ratio", "offer_b"], ignore_index=True)
-
-
 @dataclass(frozen=True)
 class ChoiceFit:
     """P(choice) = Φ(slope · (x − midpoint)), with standard errors.
@@ -82,7 +63,7 @@ class ChoiceFit:
 
     @property
     def relative_value(self) -> float:
-        """With x = ln(#B/#A): how many units of B are worth one of A."""
+        """Where x is the log of a ratio of amounts, the ratio at which the two goods are chosen equally often."""
         return float(np.exp(self.midpoint))
 
     def predict(self, x: ArrayLike) -> Floats:
@@ -119,13 +100,6 @@ def fit_probit(x: ArrayLike, chosen: ArrayLike, *, place: str = "probit fit") ->
         trials=len(values),
         separated=bool(no.max() <= yes.min() or yes.max() <= no.min()),
     )
-
-
-def fit_juice_choices(trials: pd.DataFrame, *, place: str = "juice choices") -> ChoiceFit:
-    """The probit of choosing juice B on ln(#B/#A). Forced and undecided trials are left out."""
-    require_columns(trials, ["offer_a", "offer_b", "outcome"], place)
-    chose_b = np.where(trials["outcome"].isin(["A", "B"]), trials["outcome"].isin(["B"]), np.nan)
-    return fit_probit(log_offer_ratio(trials), chose_b, place=place)
 
 
 def _penalised_probit(design: Floats, successes: ArrayLike, trials: ArrayLike) -> tuple[Floats, Floats]:

@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.special import fdtrc
 
-from neuroplan.errors import NeuroplanError
+from neuroplan.errors import NeuroplanError, require_columns
 from neuroplan.recording import Recording
 
-from .psychometrics import Floats, require_columns
+from .arrays import Floats
 
 Recordings = Recording | Iterable[Recording]
 Window = tuple[float, float]
@@ -117,30 +115,3 @@ def indicators(values: pd.Series, place: str) -> pd.DataFrame:
             f"{text.iloc[0]!r}; a variable must be numbers or at most {_MOST_CATEGORIES} names"
         )
     return pd.get_dummies(text, prefix=str(values.name), prefix_sep="=", dtype=float).reindex(values.index)
-
-
-def group_sums(codes: NDArray[np.intp], values: Floats, groups: int) -> tuple[Floats, Floats]:
-    """Counts and sums of the values that are not NaN, over the rows of each group. Code −1 is no group."""
-    members = (codes == np.arange(groups)[:, None]).astype(float)
-    flat = values.reshape(len(values), np.prod(values.shape[1:], dtype=int))
-    seen = ~np.isnan(flat)
-    shape = (groups, *values.shape[1:])
-    return (members @ seen).reshape(shape), (members @ np.where(seen, flat, 0)).reshape(shape)
-
-
-def anova(codes: NDArray[np.intp], rates: Floats, groups: int, fewest: int) -> Floats:
-    """One-way p for each column of `rates`, over the groups with at least the `fewest` trials."""
-    counts, sums = group_sums(codes, rates, groups)
-    kept = counts >= fewest
-    squares = (group_sums(codes, rates**2, groups)[1] * kept).sum(axis=0)
-    explained = ratio(sums**2, counts * kept).sum(axis=0)
-    kinds, trials, total = kept.sum(axis=0), (counts * kept).sum(axis=0), (sums * kept).sum(axis=0)
-    between = ratio(np.maximum(explained - ratio(total**2, trials), 0), kinds - 1)
-    within = ratio(squares - explained, trials - kinds)
-    return np.asarray(fdtrc(kinds - 1, trials - kinds, between / np.maximum(within, 1e-9)))
-
-
-def ratio(top: Floats, bottom: Floats, otherwise: float = 0.0) -> Floats:
-    """`top / bottom` where `bottom` is positive."""
-    result = np.full(np.broadcast(top, bottom).shape, otherwise)
-    return np.asarray(np.divide(top, bottom, out=result, where=bottom > 0))

@@ -39,7 +39,10 @@ def graded_choice(widest: float = 2.0, points: int = 7, scale: float = 4.0) -> T
     scale = require_number("scale", scale, least=widest**0.5)
     rows = pd.DataFrame({"ratio": ratio, "reward_food1": ratio**0.5, "reward_food2": ratio**-0.5})
     return two_lever(1.0, 1.0).replace(
-        name="graded-choice", reward_scale=scale, schedule=partial(shuffled_blocks, rows)
+        name="graded-choice",
+        paradigm="shown values",
+        reward_scale=scale,
+        schedule=partial(shuffled_blocks, rows),
     )
 
 
@@ -55,6 +58,7 @@ def saccade_choice(lowest: float = 0.5, highest: float = 0.6, points: int = 11) 
         start="fixation",
         horizon=1,
         name="saccade-choice",
+        paradigm="shown values",
         utility="probability",
         schedule=partial(shuffled_blocks, pairs.to_frame(index=False)),
     )
@@ -96,6 +100,7 @@ def juice_choice(relative_value: float = 2.2, offers: Sequence[tuple[float, floa
         start="offer",
         horizon=1,
         name="juice-choice",
+        paradigm="juice choice",
         offers={"offer_a": Offer("A", relative_value), "offer_b": Offer("B")},
         variants={"side_a": {"left": {}, "right": {"offer": {"left": "B", "right": "A"}}}},
         schedule=partial(

@@ -47,6 +47,7 @@ class Game:
     staging: Staging = field(default_factory=Staging)
     learning: Learning | None = None
     first_beliefs: Floats | None = None  # the transitions that a learner expects before its first trial
+    paradigm: str | None = None  # the name of the paradigm that says how `compare` analyses its trials
 
     @classmethod
     def from_arrays(
@@ -137,6 +138,7 @@ class Game:
         """The game as plain data, to be stored with a recording. Its tables are `from_arrays`' arguments."""
         return {
             "name": self.name,
+            "paradigm": self.paradigm,
             "states": list(self.states),
             "actions": list(self.actions),
             "observations": list(self.observations),

@@ -22,6 +22,7 @@ def t_maze(thirsty: bool = False, effort: float = 0.0) -> Task:
         start="S1",
         horizon=2,
         name="t-maze",
+        paradigm="sequence",
     )
 
 
@@ -43,4 +44,5 @@ def lever_sequences(devalued: bool = False, degraded: bool = False) -> Task:
         start="S1",
         horizon=2,
         name="lever-sequences",
+        paradigm="sequence",
     )

@@ -53,6 +53,8 @@ class Task:
     schedule: Schedule | None = None
     timing: Timing = field(default_factory=Timing)
     learning: Learning | None = None
+    paradigm: str | None = None
+    """The name of the paradigm that says how `compare` analyses this task's trials."""
 
     @classmethod
     def from_arrays(
@@ -281,6 +283,7 @@ class Task:
         """The task as plain data, to be stored with a recording. Functions go by their names."""
         return {
             "name": self.name,
+            "paradigm": self.paradigm,
             "states": list(self.states),
             "actions": list(self.actions),
             "transitions": self.moves().drop(columns="reward").to_dict("list"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import neuroplan as npl
-from neuroplan.stats.variables import juice_variables
+from neuroplan.paradigms.juice import juice_variables
 
 JUICE = npl.planning_circuit(npl.tasks.juice_choice(), **npl.presets.CORTEX)
 

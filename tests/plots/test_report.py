@@ -54,4 +54,4 @@ def test_dopamine_is_shown_in_both_phases():
     assert changes["value", "recorded"].corr(changes["value", "simulated"]) > 0.95
     assert "temporal difference" in set(result.phase_scores.model)
     titles = {ax.get_title("left") for ax in plots.comparison(result).axes}
-    assert {"Detection, 0 to 0.2 s", "Value, 0.2 to 0.6 s", "Simulated, cued", "Recorded, uncued"} <= titles
+    assert {"Detection, 0 to 0.2 s", "Value, 0.2 to 0.6 s", "Simulated, cued", "Recorded, not cued"} <= titles

@@ -5,7 +5,7 @@ from scipy import stats
 
 from neuroplan import NeuroplanError, Recording, classify
 from neuroplan.stats import class_counts, learned_values
-from neuroplan.stats.sessions import anova
+from neuroplan.stats.arrays import anova
 from tests.stats.synthetic import (
     bandit_trials,
     bump,
@@ -118,7 +118,7 @@ def test_bad_requests_are_refused():
     recording = spiking(rng, juice_trials(rng), bump(np.zeros((200, 1))))
     for arguments, options, message in [
         ((recording, "economy"), {}, "did you mean 'economic'"),
-        ((recording, "dopamine"), {}, "unknown trial column 'reward'"),
+        ((recording, "dopamine"), {}, "unknown column 'reward'"),
         ((recording,), {"null": "shift"}, "unknown option 'null'"),
         ((Recording(trials=recording.trials),), {}, "no units"),
         (([],), {}, "empty"),

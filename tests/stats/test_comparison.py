@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from neuroplan import NeuroplanError, compare
-from neuroplan.stats import held_out
+from neuroplan.stats.prediction import held_out
 from tests.stats.synthetic import (
     TIME,
     bandit_trials,
@@ -159,7 +159,7 @@ def test_saving_keeps_earlier_tables_unless_told(result, tmp_path):
     [
         ({"region": "VTA"}, "unknown region 'VTA'"),
         ({"event": "onsett"}, "did you mean 'onset'"),
-        ({"types": ["offer"]}, "unknown trial column"),
+        ({"types": ["offer"]}, "unknown column"),
         ({"units": ["cell 0"]}, "did you mean '[a-d]/cell 0'"),
         ({"rivals": {"circuit": "offer_a"}}, "is taken"),
         ({"rivals": {"short": lambda trials: [1, 2]}}, r"gave shape \(2, 1\)"),

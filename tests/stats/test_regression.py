@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from neuroplan import NeuroplanError, Recording, tuning
-from neuroplan.stats.nulls import false_discovery_rates
+from neuroplan.stats.cells.nulls import false_discovery_rates
 from tests.stats.synthetic import bandit_trials, counted, drifting_rates, juice_trials, timed
 
 VALUES = ["q_left", "q_right"]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import neuroplan as npl
-from neuroplan.stats.variables import juice_variables
+from neuroplan.paradigms.juice import juice_variables
 from tests.stats.synthetic import TIME, pooled
 
 

@@ -96,6 +96,7 @@ def _session(
         ),
         metadata={
             "source": NAME,
+            "paradigm": "learning",
             "session": f"{number:02}",
             "clock": "nominal",
             "control": region != "striatum",

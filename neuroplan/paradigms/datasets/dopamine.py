@@ -52,7 +52,7 @@ def _session(session: str, paths: list[Path]) -> Recording:
             recorded = held(trains[name], trains[name].min(), trains[name].max(), _LONGEST_SILENCE)
             observed[name] = periods.without(recorded, np.column_stack([pulses, pulses + _LASER_EFFECT]))
     units = pd.DataFrame({"region": "VTA"}, index=list(trains))
-    metadata = {"source": NAME, "session": session}
+    metadata = {"source": NAME, "paradigm": "conditioning", "session": session}
     return Recording.from_tables(trials, trains, units, observed=observed, metadata=metadata)
 
 

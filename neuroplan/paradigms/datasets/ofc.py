@@ -68,7 +68,13 @@ def _session(session: str, paths: list[Path], offers: str, labels: pd.DataFrame)
         spike_times=times,
         spike_offsets=offsets,
         observed=dict.fromkeys(names, observed),
-        metadata={"source": NAME, "session": session, "subject": session[0], "offers": offers},
+        metadata={
+            "source": NAME,
+            "paradigm": "juice choice",
+            "session": session,
+            "subject": session[0],
+            "offers": offers,
+        },
     )
 
 

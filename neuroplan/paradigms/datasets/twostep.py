@@ -117,7 +117,12 @@ def _session(data: Path, cells: pd.DataFrame, behaviour: Any) -> Recording:
         {str(name): train for name, train in trains.items()},
         cells[["region", "area", "quality"]],
         observed={str(name): held(train, *span, _LONGEST_SILENCE) for name, train in trains.items()},
-        metadata={"source": NAME, "subject": subject, "session": f"{subject}-{number:02}"},
+        metadata={
+            "source": NAME,
+            "paradigm": "learning",
+            "subject": subject,
+            "session": f"{subject}-{number:02}",
+        },
     )
 
 

@@ -13,7 +13,7 @@ from neuroplan.circuit.form import Circuit
 from neuroplan.errors import NeuroplanError, require_count, require_name
 from neuroplan.protocol.settings import FallingBound
 from neuroplan.recording import Recording
-from neuroplan.stats.psychometrics import Floats
+from neuroplan.stats.arrays import Floats
 from neuroplan.stats.sessions import named_sessions
 from neuroplan.tasks.task import Task
 

@@ -10,7 +10,7 @@ import pandas as pd
 from neuroplan.circuit.form import Indices
 from neuroplan.errors import NeuroplanError, require_name
 from neuroplan.protocol.history import LONGEST_TRIAL, conditions_of, names_in, require_column
-from neuroplan.stats.psychometrics import Floats
+from neuroplan.stats.arrays import Floats
 from neuroplan.tasks import conditions
 from neuroplan.tasks.task import Task
 

@@ -1,7 +1,7 @@
 """Hold a simulation against recorded cells, region by region."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
@@ -9,17 +9,14 @@ import numpy as np
 import pandas as pd
 
 from neuroplan.errors import NeuroplanError, require_count, require_name, unknown_name
+from neuroplan.paradigms.paradigm import Paradigm
 from neuroplan.recording import Recording
 from neuroplan.recording.assemble import UNKNOWN_REGION
-
-from .designs import Design, choose_design
-from .populations import matching_regions, of_region, sample_like
-from .predictors import Rival, Typed, activities, rival_values
-from .profiles import describe, population_responses
-from .psychometrics import fit_juice_choices, juice_choice_curve
-from .results import Comparison
-from .scoring import BOXCAR, CIRCUIT, SHUFFLED, VARIABLES, Contest, Splitting, score
-from .sessions import (
+from neuroplan.stats.cells.profiles import describe, population_responses
+from neuroplan.stats.design import Design, TypedSession
+from neuroplan.stats.prediction.predictors import Rival, activities, rival_values
+from neuroplan.stats.prediction.scoring import BOXCAR, CIRCUIT, SHUFFLED, VARIABLES, Contest, Splitting, score
+from neuroplan.stats.sessions import (
     Recordings,
     Window,
     free_runs,
@@ -28,15 +25,21 @@ from .sessions import (
     sessions_with_units,
     unit_table,
 )
+from neuroplan.study.replaying import Model, is_model, replays
+
+from .choosing import choose_paradigm
+from .regions import matching_regions, of_region, sample_like
+from .results import Comparison
 
 _RESERVED = (CIRCUIT, SHUFFLED, VARIABLES, BOXCAR, "ceiling", "pool", "unit", "session", "region")
 _SLOW = 0.3
 
 
 def compare(
-    simulated: Recordings,
+    model: Model | Recordings | Sequence[Model | Recording],
     recorded: Recordings,
     *,
+    paradigm: str | Paradigm | None = None,
     region: str | Mapping[str, str] | None = None,
     event: str | None = None,
     window: Window | None = None,
@@ -50,15 +53,16 @@ def compare(
     split: str = "auto",
     splits: int = 20,
     seed: int = 0,
+    progress: Callable[[int], None] | None = None,
 ) -> Comparison:
     """Describe simulated and recorded cells alike, and score the circuit and its rivals on held-out trials.
 
-    The trial columns of a juice, learning, sequence or conditioning task bring a design with them. The
-    arguments from `event` to `scheme` replace parts of it.
+    The recording's paradigm says what to look at. The arguments from `event` to `scheme` replace parts of it.
 
     Args:
-        simulated: A replay of each recorded session, or one free run, which is matched by trial type.
-            Given both, the replays are scored, and the free run's units and choices are described.
+        model: A circuit or a model file, which is replayed on the recorded trials. Or replays, or one free
+            run, which is matched by trial type. Given both,
+            the replays are scored, and the free run's units and choices are described.
         recorded: A recording, or one for each session.
         region: One region, or the circuit's region for each recorded one. By default all that both have.
         event: What the trials are aligned to.
@@ -77,13 +81,11 @@ def compare(
         seed: For the splits, the shuffles and the bootstrap.
     """
     everything = named_sessions(recorded, "recorded")
-    runs, sessions = (
-        named_like(simulated, everything, "simulated"),
-        sessions_with_units(everything.values(), "recorded"),
-    )
+    sessions = sessions_with_units(everything.values(), "recorded")
     first = next(iter(sessions.values()))
-    design = choose_design(
+    design, design_from = choose_paradigm(
         first,
+        paradigm,
         event=event,
         window=window,
         bin=bin,
@@ -97,16 +99,21 @@ def compare(
     stretches = _changes_slowly(sessions, design) if split == "auto" else split == "stretches"
     splitting = Splitting(require_count("splits", splits, most=200), stretches, screen=units is None)
     rng = np.random.default_rng(require_count("seed", seed, least=0))
-    own_windows = design.scheme == "economic" and event is None and phases is None
-    where = None if own_windows else (design.event, design.span)
+    given: list[Any] = list(model) if isinstance(model, list | tuple) else [model]
+    simulated = [
+        run
+        for each in given
+        for run in (replays(each, sessions, design, seed, progress) if is_model(each) else [each])
+    ]
+    runs = named_like(simulated, everything, "simulated")
     sessions = _with_distinct_units(sessions)
     wanted = _wanted_units(sessions, units)
 
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
     for own, modelled in matching_regions(runs, sessions, region).items():
-        typed = [Typed.of(key, each, design) for key, each in of_region(sessions, own).items()]
-        model = of_region(runs, modelled)
-        contests = _contests(model, modelled, typed, wanted, design)
+        typed = [TypedSession.of(key, each, design) for key, each in of_region(sessions, own).items()]
+        pools = of_region(runs, modelled)
+        contests = _contests(pools, modelled, typed, wanted, design)
         if not contests:
             continue
         name = modelled if own == UNKNOWN_REGION and modelled else own
@@ -115,14 +122,14 @@ def compare(
         tables["fits"] = pd.concat([scored[["session"]].reset_index(), tables["fits"]], axis=1)
         for table, rows in tables.items():
             parts[table].append(_labelled(rows, region=name))
-        for source, described in _profiles(model, typed, design, where, rng).items():
+        for source, described in _profiles(pools, typed, design, rng).items():
             for table, rows in described.items():
                 parts[table].append(_labelled(rows, region=name, source=source))
     if not parts:
         raise NeuroplanError("compare: none of the `units` lies in a region that is compared")
-    if design.scheme == "economic":
-        parts |= _choices(runs, sessions)
+    parts |= _choices(runs, sessions, design)
     settings = _settings(design, splitting, seed, first, next(iter(runs.values())))
+    settings["design_from"] = design_from
     joined = {
         each.name: pd.concat(
             [rows for rows in parts[each.name] if len(rows)] or parts[each.name] or [pd.DataFrame()],
@@ -152,7 +159,7 @@ def _checked_rivals(rivals: Mapping[str, Any], recorded: Mapping[str, Recording]
 def _contests(
     model: Mapping[str, Recording],
     region: str | None,
-    typed: Sequence[Typed],
+    typed: Sequence[TypedSession],
     wanted: pd.Index,
     design: Design,
 ) -> list[Contest]:
@@ -191,37 +198,38 @@ def _contests(
 
 def _profiles(
     model: Mapping[str, Recording],
-    recorded: Sequence[Typed],
+    recorded: Sequence[TypedSession],
     design: Design,
-    where: tuple[str, Window] | None,
     rng: np.random.Generator,
 ) -> dict[str, dict[str, pd.DataFrame]]:
     """The tables that describe each source's population."""
-    sample = [Typed.of(name, run, design) for name, run in sample_like(model, recorded, rng).items()]
+    sample = [TypedSession.of(name, run, design) for name, run in sample_like(model, recorded, rng).items()]
     with_units = [each for each in sample if len(each.recording.units)]
     tables = {
-        "simulated": describe(with_units, design, where) if with_units else {},
-        "recorded": describe(recorded, design, where),
+        "simulated": describe(with_units, design) if with_units else {},
+        "recorded": describe(recorded, design),
     }
     if len(design.phases) > 1:
         # A mean needs no matching of trial counts, so whole runs serve. Replays hold every recorded type.
         replayed = [each.name for each in recorded if each.name in model.keys() - free_runs(model).keys()]
         names = replayed or [each.name for each in sample]
-        whole = [Typed.of(name, model[name], design) for name in names]
+        whole = [TypedSession.of(name, model[name], design) for name in names]
         tables["simulated"] |= population_responses(whole, design)
         tables["recorded"] |= population_responses(recorded, design)
     return tables
 
 
 def _choices(
-    runs: Mapping[str, Recording], sessions: Mapping[str, Recording]
+    runs: Mapping[str, Recording], sessions: Mapping[str, Recording], paradigm: Paradigm
 ) -> dict[str, list[pd.DataFrame]]:
+    if not (paradigm.choice_curve and paradigm.choice_fit):
+        return {}
     free = {name: each for name, each in free_runs(runs).items() if not each.metadata.get("replayed")}
     curves, fits = [], []
     for source, recordings in {"simulated": free, "recorded": sessions}.items():
         for name, each in recordings.items():
-            curves.append(_labelled(juice_choice_curve(each.trials), source=source, session=name))
-            fit = fit_juice_choices(each.trials, place=f"{source} {name}")
+            curves.append(_labelled(paradigm.choice_curve(each.trials), source=source, session=name))
+            fit = paradigm.choice_fit(each.trials, place=f"{source} {name}")
             fits.append(
                 {"source": source, "session": name, "relative_value": fit.relative_value, **asdict(fit)}
             )
@@ -269,7 +277,11 @@ def _settings(
         "design": design.name,
         "recorded": recorded.metadata.get("source", "the user's own"),
         "simulated_seed": run.metadata.get("seed"),
-        **{name: getattr(design, name) for name in ("scheme", "event", "window", "bin", "phases")},
+        **{
+            name: getattr(design, name)
+            for name in ("event", "window", "bin", "phases", "shade_by", "split_by")
+        },
+        "scheme": design.scheme.name,
         **asdict(splitting),
         "seed": seed,
     }

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import stdtr
 
-from .psychometrics import Floats
-from .sessions import ratio
+from neuroplan.stats.arrays import Floats, ratio
 
 NULLS = ("auto", "session", "shift", "drift-model", "t-test")
 
@@ -54,7 +53,9 @@ def t_test_p(t: Floats, freedom: Floats | int) -> Floats:
 
 def false_discovery_rates(p: Floats) -> Floats:
     """Benjamini and Hochberg's q for each p. A NaN is no test, and stays NaN."""
-    order = np.argsort(p)[: np.isfinite(p).sum()]
+    # SciPy's statistics take half a second to import, which only this call should pay.
+    from scipy.stats import false_discovery_control
+
     q = np.full(len(p), np.nan)
-    q[order] = np.minimum.accumulate((p[order] * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
+    q[np.isfinite(p)] = false_discovery_control(p[np.isfinite(p)])
     return q

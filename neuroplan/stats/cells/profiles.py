@@ -9,11 +9,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from .classes import SCHEMES, UNTUNED, class_counts, classes_by
-from .designs import Design
-from .predictors import Typed
-from .psychometrics import Floats, wilson_interval
-from .sessions import Window, group_sums, ratio, window_rates
+from neuroplan.stats.arrays import Floats, group_sums, ratio
+from neuroplan.stats.design import Design, TypedSession
+from neuroplan.stats.psychometrics import wilson_interval
+from neuroplan.stats.sessions import Window, window_rates
+
+from .classes import UNTUNED, class_counts, require_tested
 
 _FOLDS = 4
 _LEVELS = np.linspace(0, 1, 5)
@@ -22,17 +23,15 @@ _OWN_COLUMNS = {"region", "source", "type", "phase", "time", "rate", "change", "
 _OWN_COLUMNS |= {"label", "unit", "variable", "value", "trials"}
 
 
-def describe(
-    sessions: Sequence[Typed], design: Design, where: tuple[str, Window] | None
-) -> dict[str, pd.DataFrame]:
+def describe(sessions: Sequence[TypedSession], design: Design) -> dict[str, pd.DataFrame]:
     """The tables `cells`, `classes`, `firing`, `tuning_curves`, `time_courses`, `latencies`, `examples`."""
     recordings = {each.name: each.recording for each in sessions}
     variables = {each.name: design.variables(each.recording.trials, each.name) for each in sessions}
     rates = {name: window_rates(each, design.event, design.span) for name, each in recordings.items()}
-    cells = classes_by(recordings, variables, design.scheme, where)
+    cells = require_tested(design.scheme.classes(recordings, variables))
     firing = pd.concat(_firing(each, rates[each.name], design.span) for each in sessions)
     cells = cells.join(firing.set_index(cells.index))
-    counts = class_counts(cells, SCHEMES[design.scheme].labels if design.scheme else ())
+    counts = class_counts(cells, design.scheme.labels)
     counts["low"], counts["high"] = wilson_interval(counts["units"], len(cells))
     quartiles = cells[["rate", "fano"]].quantile([0.5, 0.25, 0.75]).set_axis(["median", "low", "high"]).T
 
@@ -41,7 +40,7 @@ def describe(
         others = {
             name: each[each.index % _FOLDS != fold].reindex(each.index) for name, each in variables.items()
         }
-        classes = classes_by(recordings, others, design.scheme, where, strict=False)
+        classes = design.scheme.classes(recordings, others)
         for name, tuned in _tuned(classes).items():
             signals = _signals(tuned, variables[name])
             run = recordings[name].select(units=recordings[name].units.index[tuned["column"]])
@@ -69,7 +68,7 @@ def describe(
     }
 
 
-def population_responses(sessions: Sequence[Typed], design: Design) -> dict[str, pd.DataFrame]:
+def population_responses(sessions: Sequence[TypedSession], design: Design) -> dict[str, pd.DataFrame]:
     """The mean `responses` of the pools (without any, of the units) by trial type, and their `phases`.
 
     A phase's `change` is from the unit's rate before the event, over all types.
@@ -99,7 +98,7 @@ def population_responses(sessions: Sequence[Typed], design: Design) -> dict[str,
     return tables
 
 
-def _type_values(session: Typed, design: Design) -> pd.DataFrame:
+def _type_values(session: TypedSession, design: Design) -> pd.DataFrame:
     """A row per type, with the columns that define it."""
     columns = design.types(session.recording.trials, session.name)[session.codes >= 0]
     # A column of the user's must not take the place of one of the table's own.
@@ -107,7 +106,7 @@ def _type_values(session: Typed, design: Design) -> pd.DataFrame:
     return columns.groupby(session.codes[session.codes >= 0]).first().assign(type=session.names)
 
 
-def _firing(session: Typed, rates: Floats, span: Window) -> pd.DataFrame:
+def _firing(session: TypedSession, rates: Floats, span: Window) -> pd.DataFrame:
     """Mean rates, and Fano factors within the trial types."""
     counts, sums = group_sums(session.codes, rates, len(session.names))
     squares = group_sums(session.codes, rates**2, len(session.names))[1] - ratio(sums**2, counts)
@@ -179,7 +178,7 @@ def _timing(course: pd.DataFrame) -> dict[str, float]:
 
 def _examples(
     cells: pd.DataFrame,
-    sessions: Mapping[str, Typed],
+    sessions: Mapping[str, TypedSession],
     variables: Mapping[str, pd.DataFrame],
     rates: Mapping[str, Floats],
     design: Design,

@@ -5,7 +5,7 @@ import pandas as pd
 NO_DECISION = "no decision"
 
 
-def is_game(trials: pd.DataFrame) -> bool:
+def _is_game(trials: pd.DataFrame) -> bool:
     """A game's steps last a fixed time, so its outcomes say more than its choices and their times."""
     return {"observation", "precision", "outcome"} <= set(trials)
 
@@ -22,7 +22,7 @@ def has_choices(trials: pd.DataFrame) -> bool:
 
 def choice_column(trials: pd.DataFrame) -> str:
     """The column that best says what a trial chose: the good on offer, the whole path, or the one action."""
-    if {"offer_a", "outcome"} <= set(trials) or is_game(trials):
+    if {"offer_a", "outcome"} <= set(trials) or _is_game(trials):
         return "outcome"
     return "choices" if "choices" in trials else "choice"
 
@@ -34,13 +34,13 @@ def choice_table(trials: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(
         {"trials": groups.size(), "share": groups.size() / len(trials), "mean_rt": groups.mean()}
     )
-    table = table.drop(columns="mean_rt") if is_game(trials) else table
+    table = table.drop(columns="mean_rt") if _is_game(trials) else table
     return table.sort_values("trials", ascending=False, kind="stable").reset_index()
 
 
 def typical_trial(trials: pd.DataFrame) -> int:
     """The trial with the median response time, or the first if none has one. Of games, the luckiest."""
-    if is_game(trials):
+    if _is_game(trials):
         return int(trials.index[int(precisions(trials).max(axis=1).argmax())])
     times = trials.reindex(columns=["rt"])["rt"].dropna().sort_values(kind="stable")
     return int(times.index[len(times) // 2]) if len(times) else 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .psychometrics import Floats
+from neuroplan.stats.arrays import Floats
 
 _RESAMPLES = 2000
 

@@ -9,10 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .psychometrics import Floats
-from .sessions import anova, group_sums, ratio
-
-Codes = NDArray[np.intp]
+from neuroplan.stats.arrays import Codes, Floats, anova, group_sums, ratio
 
 _FEWEST_IN_A_HALF = 2
 _SCREEN_LEVEL = 0.01

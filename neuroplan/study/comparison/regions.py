@@ -8,9 +8,8 @@ import pandas as pd
 from neuroplan.errors import NeuroplanError, require_name
 from neuroplan.recording import Recording
 from neuroplan.recording.assemble import UNKNOWN_REGION
-
-from .predictors import Typed
-from .sessions import free_runs
+from neuroplan.stats.design import TypedSession
+from neuroplan.stats.sessions import free_runs
 
 _MOST_UNITS = 1500
 
@@ -54,7 +53,7 @@ def of_region(recordings: Mapping[str, Recording], region: str | None) -> dict[s
 
 
 def sample_like(
-    runs: Mapping[str, Recording], sessions: Sequence[Typed], rng: np.random.Generator
+    runs: Mapping[str, Recording], sessions: Sequence[TypedSession], rng: np.random.Generator
 ) -> dict[str, Recording]:
     """A sample of the units of the free run, cut to a typical session's length, or else of the replays.
 

@@ -10,46 +10,14 @@ from numpy.typing import ArrayLike
 
 from neuroplan.errors import NeuroplanError
 from neuroplan.recording import Recording
-
-from .designs import Design, trial_types
-from .held_out import Codes
-from .psychometrics import Floats
-from .sessions import free_runs, group_sums, numeric_variables, ratio
+from neuroplan.stats.arrays import Floats
+from neuroplan.stats.design import Design, TypedSession
+from neuroplan.stats.sessions import free_runs, numeric_variables
 
 Rival = str | Sequence[str] | Recording | Sequence[Recording] | Callable[[pd.DataFrame], ArrayLike]
 
 _LONGEST_LATENCY = 0.3
 _LATENCY_STEP = 0.05
-_MOST_TYPES = 300
-
-
-@dataclass(frozen=True)
-class Typed:
-    """A session whose trials are sorted into types: `codes` index `names`, or are −1."""
-
-    name: str
-    recording: Recording
-    names: pd.Index
-    codes: Codes
-
-    @classmethod
-    def of(cls, name: str, recording: Recording, design: Design) -> "Typed":
-        codes, names = pd.factorize(trial_types(design.types(recording.trials, name)), sort=True)
-        if len(names) > _MOST_TYPES:
-            raise NeuroplanError(
-                f"{name}: {len(names):,} trial types are over the limit of {_MOST_TYPES}; name fewer `types`"
-            )
-        return cls(name, recording, pd.Index(names), codes)
-
-    def only(self, names: pd.Index) -> "Typed":
-        """Without the types that are not in `names`."""
-        kept = self.names[self.names.isin(names)]
-        return Typed(self.name, self.recording, kept, np.append(kept.get_indexer(self.names), -1)[self.codes])
-
-    def means(self, values: Floats) -> Floats:
-        """(type, …) from (trial, …); NaN where a type has no values."""
-        counts, sums = group_sums(self.codes, values, len(self.names))
-        return ratio(sums, counts, np.nan)
 
 
 @dataclass(frozen=True)
@@ -60,7 +28,7 @@ class Activity:
     types: pd.Index
     rates: Floats
 
-    def on(self, session: Typed) -> Floats:
+    def on(self, session: TypedSession) -> Floats:
         return self.rates[..., self.types.get_indexer(session.names)]
 
 
@@ -71,7 +39,7 @@ def latencies(design: Design) -> Floats:
 
 
 def activities(
-    simulated: Mapping[str, Recording], sessions: Sequence[Typed], design: Design, place: str
+    simulated: Mapping[str, Recording], sessions: Sequence[TypedSession], design: Design, place: str
 ) -> dict[str, Activity]:
     """For each recorded session, the activity in its replay, or else in the one free run."""
     free = free_runs(simulated)
@@ -86,7 +54,7 @@ def activities(
         if replay is not None and len(replay.trials) == len(session.codes):
             found[session.name] = _activity(replace(session, recording=replay), design)
         elif len(stand_in) == 1:
-            shared = shared or _activity(Typed.of(place, stand_in[0], design), design)
+            shared = shared or _activity(TypedSession.of(place, stand_in[0], design), design)
             found[session.name] = shared
         else:
             raise NeuroplanError(
@@ -96,7 +64,7 @@ def activities(
     return found
 
 
-def rival_values(name: str, rival: Rival, session: Typed, design: Design) -> Floats:
+def rival_values(name: str, rival: Rival, session: TypedSession, design: Design) -> Floats:
     """A rival's predictors: (predictor, type), or (time, predictor, type) if it has its own time course."""
     trials, place = session.recording.trials, f"rival {name!r}"
     if callable(rival):
@@ -124,7 +92,7 @@ def _fine_bin(design: Design) -> tuple[float, int]:
     return fine, max(round(_LATENCY_STEP / fine), 1)
 
 
-def _activity(run: Typed, design: Design) -> Activity:
+def _activity(run: TypedSession, design: Design) -> Activity:
     (fine, stride), delays = _fine_bin(design), latencies(design)
     window = (design.window[0] - delays[-1], design.window[1])
     read = run.recording.psth if run.recording.rates is None else run.recording.pool_rates

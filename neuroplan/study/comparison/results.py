@@ -37,7 +37,7 @@ class Comparison:
         examples: The rate in each trial type of each class's clearest unit.
         responses: For a design with several phases, the population's mean rate by trial type and time.
         phases: Its change from baseline (Hz) in each phase.
-        choices: In the juice task, each session's choice curve. Choices imposed by a replay are left out.
+        choices: Where the paradigm has one, each session's choice curve. Choices imposed by a replay are left out.
         choice_fits: Their probit fits.
         settings: The design, the seed and the data's source.
     """
@@ -101,7 +101,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         scores = self.scores.to_string(index=False, float_format="{:.2f}".format, na_rep="")
-        heading = f"Held-out scores ({self.settings['design']}); 1 is the noise ceiling"
+        heading = f"Held-out scores ({self.settings['design']}, {self.settings['design_from']}); 1 is the noise ceiling"
         return "\n".join([heading, scores, *(text for name in self.regions for text in self.limits(name))])
 
     def _repr_html_(self) -> str:

@@ -1,28 +1,33 @@
 """The Padoa-Schioppa lab's classification of cells recorded during choices between two juices."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from neuroplan.recording import Recording
+from neuroplan.stats.arrays import Floats, anova, group_sums, ratio
+from neuroplan.stats.cells.classes import UNTUNED, Scheme, Sessions, Variables, Windows
+from neuroplan.stats.cells.nulls import t_test_p
+from neuroplan.stats.sessions import window_rates
 
-from .nulls import t_test_p
-from .psychometrics import Floats
-from .sessions import Window, anova, group_sums, ratio, window_rates
-
-WINDOWS = (("onset", (0.1, 0.6)), ("onset", (0.6, 1.1)), ("outcome", (-0.4, 0.1)), ("outcome", (0.1, 0.6)))
+_WINDOWS = (("onset", (0.1, 0.6)), ("onset", (0.6, 1.1)), ("outcome", (-0.4, 0.1)), ("outcome", (0.1, 0.6)))
 
 _SCREEN_LEVEL = 0.01
 _SLOPE_LEVEL = 0.05
 
 
-def best_variables(
-    recording: Recording,
-    variables: pd.DataFrame,
-    windows: Sequence[tuple[str, Window]],
-    screen: bool,
+def _economic_classes(
+    sessions: Sessions, variables: Variables, windows: Windows, screen: bool = True
+) -> pd.DataFrame:
+    table = pd.concat(
+        _best_variables(each, variables[name], windows, screen) for name, each in sessions.items()
+    )
+    labels = table["variable"].astype(object).replace({"offer A": "offer value", "offer B": "offer value"})
+    return table.assign(label=labels.where(labels.notna(), UNTUNED))
+
+
+def _best_variables(
+    recording: Recording, variables: pd.DataFrame, windows: Windows, screen: bool
 ) -> pd.DataFrame:
     """Each unit's `variable` (missing if none), `sign`, summed R² (`strength`) and smallest ANOVA `p`."""
     # The variables follow from the offer and the choice, and tell them all apart.
@@ -33,7 +38,7 @@ def best_variables(
     p = np.full(len(recording.units), np.nan)
     for event, window in windows:
         # A run that ends at the choice delivers no juice.
-        if windows is WINDOWS and event == "outcome" and event not in recording.events:
+        if windows is _WINDOWS and event == "outcome" and event not in recording.events:
             continue
         rates = window_rates(recording, event, window)
         counts, sums = group_sums(types, rates, len(type_values))
@@ -62,3 +67,11 @@ def _correlations(values: Floats, means: Floats, kept: NDArray[np.bool_]) -> tup
     r = ratio(values.T @ centred, np.sqrt(np.where(scale > 1e-12, scale, 0)))
     freedom = np.maximum(count - 2, 0)
     return r, t_test_p(r * np.sqrt(freedom / np.maximum(1 - r**2, 1e-15)), freedom)
+
+
+ECONOMIC = Scheme(
+    name="economic",
+    labels=("offer value", "chosen value", "chosen juice"),
+    windows=_WINDOWS,
+    test=_economic_classes,
+)

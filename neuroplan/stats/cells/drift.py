@@ -7,7 +7,7 @@ and removing the correlations it implies ("whitening") each cost one transform.
 import numpy as np
 from scipy.fft import dct, idct
 
-from .psychometrics import Floats
+from neuroplan.stats.arrays import Floats
 
 # The variance of a step of the walk, over that of the noise.
 DRIFT_LEVELS = np.array([0, 1e-4, 1e-3, 4e-3, 0.016, 0.06, 0.25, 1, 8])

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from neuroplan.errors import NeuroplanError
+from neuroplan.stats.arrays import Codes, Floats, ratio
+from neuroplan.stats.design import Design, TypedSession
+from neuroplan.stats.sessions import window_rates
 
 from . import geometry, held_out
-from .designs import Design
-from .held_out import Codes, Halves, Projection, explain, group_totals, project
-from .predictors import Activity, Typed, latencies
-from .psychometrics import Floats
+from .held_out import Halves, Projection, explain, group_totals, project
+from .predictors import Activity, latencies
 from .resampling import bootstrap_weights, estimate
-from .sessions import ratio, window_rates
 
 CIRCUIT = "circuit"
 SHUFFLED = "shuffled circuit"
@@ -38,7 +38,7 @@ class Contest:
         formulas: (predictor, type), which get a learned time course, or (time, predictor, type).
     """
 
-    session: Typed
+    session: TypedSession
     simulations: Mapping[str, Activity]
     formulas: Mapping[str, Floats]
 

@@ -8,6 +8,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from neuroplan.errors import NeuroplanError, require_name, require_number
+from neuroplan.stats.arrays import Floats, ratio
+from neuroplan.stats.sessions import (
+    Recordings,
+    Window,
+    numeric_variables,
+    sessions_with_units,
+    unit_table,
+    usual_window,
+    window_rates,
+)
 
 from .drift import drift_levels, whiten
 from .nulls import (
@@ -19,17 +29,6 @@ from .nulls import (
     shifted,
     surrogate_p,
     t_test_p,
-)
-from .psychometrics import Floats
-from .sessions import (
-    Recordings,
-    Window,
-    numeric_variables,
-    ratio,
-    sessions_with_units,
-    unit_table,
-    usual_window,
-    window_rates,
 )
 
 _SPARE_TRIALS = 5
@@ -66,7 +65,7 @@ def tuning(
     window = usual_window(next(iter(sessions.values())), event) if window is None else window
     for name, each in sessions.items():
         for column in columns:
-            require_name("trial column", column, each.trials.columns, f"tuning, {name}")
+            require_name("column", column, each.trials.columns, f"tuning, {name}")
     # Coded together, so that a name stands for the same number in every session.
     together = pd.concat({name: each.trials[columns] for name, each in sessions.items()})
     coded = numeric_variables(together, columns, "tuning")

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .held_out import Codes, Halves, group_totals
-from .psychometrics import Floats
-from .sessions import ratio
+from neuroplan.stats.arrays import Codes, Floats, ratio
+
+from .held_out import Halves, group_totals
 
 MOST_TYPES = 40
 

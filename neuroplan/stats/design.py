@@ -1,0 +1,139 @@
+"""What an analysis looks at: events and windows, trial types, task variables, classes and rivals."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from neuroplan.errors import NeuroplanError
+from neuroplan.recording import Recording
+from neuroplan.recording.binning import window_edges
+
+from .arrays import Codes, Floats, group_sums, ratio
+from .cells.classes import Scheme
+from .sessions import Window
+
+FromTrials = Callable[[pd.DataFrame, str], pd.DataFrame]
+"""From a table of trials, and a name for it in messages, to a table with a row for each trial."""
+
+_MOST_LEVELS = 15
+_MOST_BINS = 200
+_MOST_TYPES = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    """The layout of a comparison.
+
+    Attributes:
+        name: What results call it.
+        types: The columns whose combinations are the trial types.
+        variables: The quantities that cells may encode. They give the classes and the rival "task variables".
+        scheme: How units are sorted into classes.
+        event: What the trials are aligned to.
+        window: The seconds around it that are scored.
+        bin: The width of a bin, in seconds.
+        phases: Named parts of the window. Rates and Fano factors are measured over their whole span.
+        rivals: More models by name, as `compare` takes them.
+        shade_by: The column of the types whose values figures draw from light to dark.
+        split_by: The column of the types whose values figures set apart.
+    """
+
+    name: str
+    types: FromTrials
+    variables: FromTrials
+    scheme: Scheme = field(default_factory=Scheme)
+    event: str = "onset"
+    window: Window = (-0.2, 1.2)
+    bin: float = 0.1
+    phases: Mapping[str, Window] = field(default_factory=lambda: {"response": (0.1, 0.6)})
+    rivals: Mapping[str, Any] = field(default_factory=dict)
+    shade_by: str | None = None
+    split_by: str | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.times) > _MOST_BINS:
+            raise NeuroplanError(f"compare: {len(self.times):,} bins are over the limit of {_MOST_BINS}")
+        if not self.phases:
+            raise NeuroplanError("compare: `phases` must name at least one window")
+        for name, phase in self.phases.items():
+            if not self.bins_in(tuple(window_edges(phase))).any():
+                raise NeuroplanError(
+                    f"compare: phase {name!r} {phase} holds no bin of the window {self.window}"
+                )
+
+    @property
+    def times(self) -> Floats:
+        """The centres of the bins."""
+        return np.round(window_edges(self.window, self.bin)[:-1] + self.bin / 2, 9)
+
+    @property
+    def span(self) -> Window:
+        """From the start of the first phase to the end of the last."""
+        starts, stops = zip(*self.phases.values(), strict=True)
+        return min(starts), max(stops)
+
+    @property
+    def display_bin(self) -> float:
+        """The bin of time courses, which are means over many units and so can be finer."""
+        return self.bin if len(self.times) == 1 else min(self.bin, 0.05)
+
+    def bins_in(self, window: Window) -> NDArray[np.bool_]:
+        """Which bins have their centre in `window`."""
+        return (self.times >= window[0]) & (self.times < window[1])
+
+
+@dataclass(frozen=True)
+class TypedSession:
+    """A session whose trials are sorted into types: `codes` index `names`, or are −1."""
+
+    name: str
+    recording: Recording
+    names: pd.Index
+    codes: Codes
+
+    @classmethod
+    def of(cls, name: str, recording: Recording, design: Design) -> "TypedSession":
+        codes, names = pd.factorize(trial_types(design.types(recording.trials, name)), sort=True)
+        if len(names) > _MOST_TYPES:
+            raise NeuroplanError(
+                f"{name}: {len(names):,} trial types are over the limit of {_MOST_TYPES}; name fewer `types`"
+            )
+        return cls(name, recording, pd.Index(names), codes)
+
+    def only(self, names: pd.Index) -> "TypedSession":
+        """Without the types that are not in `names`."""
+        kept = self.names[self.names.isin(names)]
+        return TypedSession(
+            self.name, self.recording, kept, np.append(kept.get_indexer(self.names), -1)[self.codes]
+        )
+
+    def means(self, values: Floats) -> Floats:
+        """(type, …) from (trial, …); NaN where a type has no values."""
+        counts, sums = group_sums(self.codes, values, len(self.names))
+        return ratio(sums, counts, np.nan)
+
+
+def trial_types(table: pd.DataFrame) -> pd.Series:
+    """A name for each trial's type, such as "offer_a 1, offer_b 3, outcome B"; missing if any part is."""
+    complete = table.dropna()
+    parts = [[f"{column} {text}" for text in _levels(values)] for column, values in complete.items()]
+    return pd.Series(map(", ".join, zip(*parts, strict=True)), complete.index, object).reindex(table.index)
+
+
+def _levels(values: pd.Series) -> pd.Series:
+    """Values as text. A quantity with many values is cut into thirds."""
+    if pd.api.types.is_bool_dtype(values) or not pd.api.types.is_numeric_dtype(values.infer_objects()):
+        return values.astype(str)
+    if values.nunique() > max(_MOST_LEVELS, len(values) / 8):
+        return thirds(values)
+    return values.map("{:.6g}".format)
+
+
+def thirds(values: pd.Series) -> pd.Series:
+    return pd.cut(values.rank(pct=True), [0, 1 / 3, 2 / 3, 1], labels=["low", "middle", "high"]).astype(
+        object
+    )

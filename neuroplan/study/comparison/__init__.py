@@ -1,0 +1,1 @@
+"""Hold a model against recorded cells."""
