@@ -37,7 +37,8 @@ from .stats.cells.regression import tuning as tuning
 from .study.comparison.compare import compare as compare
 from .study.comparison.results import Comparison as Comparison
 from .study.fitting.fit import fit as fit
-from .study.sweep import sweep as sweep
+from .study.experiment import Experiment as Experiment
+from .study.sweeping.sweep import sweep as sweep
 from .tasks.game import Game as Game
 from .tasks.settings import Learning as Learning
 from .tasks.settings import Offer as Offer

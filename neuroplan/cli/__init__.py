@@ -1,12 +1,14 @@
 """The `neuroplan` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
 
 from neuroplan._version import __version__
+from neuroplan.cli.spelling import respelt
 from neuroplan.errors import NeuroplanError
 
 COMMANDS = {
@@ -21,6 +23,9 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else list(argv)
+    if argv is None:
+        # A cluster ends a job with SIGTERM, which should tidy up as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     parser = argparse.ArgumentParser(
         prog="neuroplan",
         description="Simulate how the brain plans.",
@@ -40,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args.run(args)
     except (NeuroplanError, OSError) as error:
-        print(f"neuroplan: error: {error}", file=sys.stderr)
+        print(f"neuroplan: error: {respelt(str(error), args)}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("neuroplan: interrupted", file=sys.stderr)

@@ -24,6 +24,6 @@ def run(args: argparse.Namespace) -> None:
         raise NeuroplanError(f"{args.out} already exists; choose another --out, or add --overwrite")
     experiment = model_from_arguments(args)
     with located(args.model):
-        circuit = experiment.circuit()
-        export(circuit, args.out, trial=args.trial, overwrite=args.overwrite, **experiment.simulate_arguments)
+        circuit = experiment.build()
+        export(circuit, args.out, trial=args.trial, overwrite=args.overwrite, **experiment.run_arguments)
     print(f"Saved {circuit} in {args.out}; run it with Python and Brian2")

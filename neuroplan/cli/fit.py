@@ -63,7 +63,7 @@ def run(args: Namespace) -> None:
     out = results_folder(args, "fit", _FILES)
     sessions = named_sessions(with_conditions(_sessions(args, task), experiment), "fit")
     options = {
-        key: each for key, each in experiment.simulate_arguments.items() if key not in _SET_BY_THE_DATA
+        key: each for key, each in experiment.run_arguments.items() if key not in _SET_BY_THE_DATA
     }
     options |= {} if args.workers is None else {"workers": args.workers}
     simulations = DEFAULT_SIMULATIONS if args.simulations is None else args.simulations

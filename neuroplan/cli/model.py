@@ -1,15 +1,16 @@
 """The arguments that name a model and change it, shared by the commands that run one."""
 
 import argparse
-from pathlib import Path
+from collections.abc import Sequence
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
-from neuroplan.errors import NeuroplanError, require_name
+from neuroplan.errors import NeuroplanError
 
 if TYPE_CHECKING:
     from neuroplan.study.experiment import Experiment
 
-_SHORTCUTS: dict[str, tuple[type, str]] = {
+SHORTCUTS: dict[str, tuple[type, str]] = {
     "run.trials": (int, "how many trials (default 100)"),
     "run.seed": (int, "the same seed gives the same spikes"),
     "run.engine": (str, "spiking (default), brian2, rate or messages"),
@@ -28,7 +29,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         "model", metavar="TASK_OR_FILE", help="a built-in task, such as t-maze, or a TOML model file"
     )
     group = parser.add_argument_group("changes to the model")
-    for path, (kind, text) in _SHORTCUTS.items():
+    for path, (kind, text) in SHORTCUTS.items():
         name = path.split(".")[1]
         group.add_argument(f"--{name}", dest=path, type=kind, metavar=name.upper(), help=text)
     group.add_argument(
@@ -55,29 +56,31 @@ def parse_assignment(text: str, many: bool = False) -> tuple[str, Any]:
         ] if many else value.strip()
 
 
-def model_data(args: argparse.Namespace) -> dict[str, Any]:
-    """The model as a file would hold it, with the command line's changes."""
-    from neuroplan.study.experiment import with_value
-    from neuroplan.study.model_file import read_model
-    from neuroplan.tasks.registry import BUILT_IN
-
-    path = Path(args.model)
-    if args.model not in BUILT_IN and (path.suffix or path.exists()):
-        data = read_model(path)
-    else:
-        require_name("task", args.model, BUILT_IN)
-        data = {"task": {"builtin": args.model}}
-    shortcuts = {key: value for key in _SHORTCUTS if (value := getattr(args, key)) is not None}
-    for key, value in (shortcuts | dict(map(parse_assignment, args.set))).items():
-        data = with_value(data, key, value)
-    return data
+def changes(args: argparse.Namespace) -> dict[str, Any]:
+    """The values that the flags give, by path."""
+    given = [(path, value) for path in SHORTCUTS if (value := getattr(args, path)) is not None]
+    return by_path([*given, *map(parse_assignment, args.set)])
 
 
-def model_from_arguments(args: argparse.Namespace, data: dict[str, Any] | None = None) -> "Experiment":
-    """The checked model. Pass `data` if you already have it from `model_data`."""
+def spelt(path: str) -> str:
+    """The flag that sets a path."""
+    return f"--{path.split('.')[1]}" if path in SHORTCUTS else f"--set {path}"
+
+
+def by_path(assignments: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    """The assignments, if none undoes another."""
+    from neuroplan.study.sweeping.grid import covers
+
+    for (earlier, _), (later, _) in combinations(assignments, 2):
+        if covers(later, earlier):
+            raise NeuroplanError(f"{earlier} is given twice" if earlier == later else f"{later} would undo {earlier}")
+    return dict(assignments)
+
+
+def model_from_arguments(args: argparse.Namespace) -> "Experiment":
+    """The experiment that the arguments name, with their changes."""
     from neuroplan.study.checking import located
-    from neuroplan.study.model_file import experiment_from
+    from neuroplan.study.experiment import Experiment
 
-    data = model_data(args) if data is None else data
     with located(args.model):
-        return experiment_from(data, Path(args.model).stem)
+        return Experiment.load(args.model, changes(args))

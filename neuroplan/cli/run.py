@@ -4,13 +4,12 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from neuroplan.cli.model import add_model_arguments, model_data, model_from_arguments
+from neuroplan.cli.model import add_model_arguments, model_from_arguments
 from neuroplan.cli.output import (
     FIGURE_FORMATS,
     add_output_arguments,
     progress_bar,
-    remove_figures,
-    results_folder,
+    results
 )
 
 if TYPE_CHECKING:
@@ -30,32 +29,26 @@ def run(args: argparse.Namespace) -> None:
     from dataclasses import replace
 
     from neuroplan import plots
-    from neuroplan.protocol.simulate import DEFAULT_TRIALS, simulate
+    from neuroplan.protocol.simulate import simulate
     from neuroplan.recording.files import write_table
     from neuroplan.study.checking import located
 
-    model = model_data(args)
-    experiment = model_from_arguments(args, model)
-    names = "recording.nwb", "trials.csv", f"overview.{args.figure}"
-    folder = results_folder(args, Path(args.model).stem, names)
-    arguments = experiment.simulate_arguments | ({} if args.workers is None else {"workers": args.workers})
-    total = arguments.get("trials", DEFAULT_TRIALS) * arguments.get("runs", 1)
-    with located(args.model), progress_bar("Simulating", total) as advance:
-        circuit = experiment.circuit()
-        # Before the run, so that a folder that cannot be made costs no simulation.
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        recording = simulate(circuit, **arguments, progress=advance)
-    # With its model, `neuroplan compare` can run the same circuit on an animal's trials.
-    model.pop("sweep", None)
-    recording = replace(recording, metadata={**recording.metadata, "model": model})
-    print(f"{experiment.task.name}: {circuit}")
-    print(_summary(recording))
-    recording.save(folder / names[0], overwrite=args.overwrite)
-    write_table(recording.trials, folder / names[1], overwrite=args.overwrite)
-    figure = plots.save_figure(plots.overview(recording), folder / names[2], overwrite=args.overwrite)
-    if args.overwrite:
-        remove_figures(folder, ["overview"], keep=[figure])
-    print(f"Saved {', '.join(names)} in {folder}")
+    experiment = model_from_arguments(args)
+    arguments = experiment.run_arguments | ({} if args.workers is None else {"workers": args.workers})
+    total = experiment.get("run.trials") * experiment.get("run.runs")
+    figures = [f"overview.{suffix}" for suffix in FIGURE_FORMATS]
+    with results(args, Path(args.model).stem, ["recording.nwb", "trials.csv", *figures]) as out:
+        with located(args.model), progress_bar("Simulating", total) as advance:
+            circuit = experiment.build()
+            recording = simulate(circuit, **arguments, progress=advance)
+        # With its model, `neuroplan compare` can run the same circuit on an animal's trials.
+        recording = replace(recording, metadata={**recording.metadata, "model": experiment.settings()})
+        print(f"{experiment.task.name}: {circuit}")
+        print(_summary(recording))
+        recording.save(out.draft / "recording.nwb")
+        write_table(recording.trials, out.draft / "trials.csv")
+        plots.save_figure(plots.overview(recording), out.draft / f"overview.{args.figure}")
+    print(f"Saved recording.nwb, trials.csv, overview.{args.figure} in {out.folder}")
 
 
 def _summary(recording: "Recording") -> str:

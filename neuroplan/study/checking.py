@@ -1,15 +1,22 @@
-"""Check a model file's values against the signatures of the functions that will take them."""
+"""Check settings against the signatures of the functions and dataclasses that will take them."""
 
+import dataclasses
+import inspect
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, get_type_hints
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
 
+import numpy as np
+import pandas as pd
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from neuroplan.errors import NeuroplanError, require_name
 
 _STRICT = ConfigDict(strict=True, extra="forbid", arbitrary_types_allowed=True)
+Types = dict[str, Any]
 
 
 @contextmanager
@@ -23,40 +30,140 @@ def located(place: str) -> Iterator[None]:
         raise NeuroplanError(f"{place}: {error}") from None
 
 
-def parameter_types(function: Callable[..., Any], *without: str) -> dict[str, Any]:
-    return {name: hint for name, hint in get_type_hints(function).items() if name not in ("return", *without)}
+def parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """The arguments that can be given by name."""
+    try:
+        signature = inspect.signature(function, eval_str=True)
+    except NameError:
+        signature = inspect.signature(function)
+    named = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
+    return {name: each for name, each in signature.parameters.items() if each.kind in named}
 
 
-def checked(values: object, types: Mapping[str, Any], place: str) -> dict[str, Any]:
-    """A table's values as those types. Inner tables become the dataclasses that the types name."""
+def parameter_types(function: Callable[..., Any], *without: str) -> Types:
+    """Each argument's type. One whose annotation is missing, or names what was never imported, takes anything."""
+    return {
+        name: Any if each.annotation is each.empty or isinstance(each.annotation, str) else each.annotation
+        for name, each in parameters(function).items()
+        if name not in without
+    }
+
+
+def defaults(function: Callable[..., Any]) -> dict[str, Any]:
+    return {name: each.default for name, each in parameters(function).items() if each.default is not each.empty}
+
+
+def require_arguments(function: Callable[..., Any], given: Mapping[str, Any], place: str) -> None:
+    missing = [name for name in parameters(function) if name not in defaults(function) and name not in given]
+    if missing:
+        raise NeuroplanError(f"{place}: {missing[0]!r} is missing")
+
+
+def checked(values: object, types: Types, place: str, bases: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """A table's values as those types. An inner table changes the settings object in `bases`, or makes one."""
+    for key in as_table(values, place):
+        require_name("key", key, types, place)
+    return {
+        key: converted(value, types[key], f"{place}.{key}", bases.get(key))
+        for key, value in as_table(values, place).items()
+    }
+
+
+def as_table(values: object, place: str) -> dict[str, Any]:
     if not isinstance(values, Mapping):
         raise NeuroplanError(f"{place} must be a table, not {values!r:.60}")
-    for key in values:
-        require_name("key", key, types, place)
-    return {key: converted(value, types[key], f"{place}.{key}") for key, value in values.items()}
+    return dict(values)
 
 
-def converted(value: object, annotation: Any, place: str) -> Any:
-    # As JSON, because only there does strict validation take a table for a dataclass and a list for a tuple.
-    adapter: TypeAdapter[Any] = TypeAdapter(list[annotation], config=_STRICT)
+def converted(value: Any, annotation: Any, place: str, base: Any = None) -> Any:
+    """The value as that type. What a file could not hold, such as a function, is left to whatever takes it."""
+    options = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    if NoneType in options and isinstance(value, str) and value == "none":
+        return None
+    kind = next((each for each in options if isinstance(each, type) and dataclasses.is_dataclass(each)), None)
+    if kind and isinstance(value, Mapping):
+        return settings_object(kind, value, place, base)
+    value = value.item() if isinstance(value, np.generic) else value
+    if annotation is Any or not _is_plain(value):
+        return value
     try:
-        return adapter.validate_json(json.dumps([value], default=str))[0]
+        # As JSON, because only there does strict validation take a table for a dataclass and a list for a tuple.
+        return _adapter(annotation).validate_json(json.dumps([value]))[0]
     except ValidationError as error:
-        # Each member of a union objects; the one that got furthest was the one meant.
-        problem = max(error.errors(), key=lambda each: (each["type"] == "value_error", len(each["loc"])))
-    inner = value
+        raise _explained(error, value, place) from None
+
+
+def settings_object(kind: type, values: Mapping[str, Any], place: str, base: Any = None, **types: Any) -> Any:
+    """The dataclass `kind` from a table of its fields. Those not listed are as in `base`, if there is one."""
+    kept = {name: getattr(base, name) for name in parameters(kind)} if isinstance(base, kind) else {}
+    arguments = kept | checked(values, parameter_types(kind) | types, place, kept)
+    require_arguments(kind, arguments, place)
+    with located(place.split(".")[0]):
+        return kind(**arguments)
+
+
+def with_value(tree: Any, path: str, value: Any) -> Any:
+    """A copy of nested tables, lists and dataclasses, with the value at a dotted path set."""
+
+    def descend(node: Any, keys: list[str]) -> Any:
+        if not keys:
+            return value
+        key, rest = keys[0], keys[1:]
+        if isinstance(node, pd.DataFrame):
+            node = node.to_dict("list")
+        if node is None or isinstance(node, Mapping):
+            return {**(node or {}), key: descend((node or {}).get(key), rest)}
+        if isinstance(node, list | tuple):
+            index = require_name("entry", key, map(str, range(len(node))), path)
+            return [*node[:index], descend(node[index], rest), *node[index + 1 :]]
+        if dataclasses.is_dataclass(node):
+            place = ".".join(path.split(".")[: -len(keys)])
+            return settings_object(type(node), {key: descend(getattr(node, key, None), rest)}, place, node)
+        raise NeuroplanError(f"{path}: {node!r:.60} has no part named {key!r}")
+
+    return descend(tree, path.split("."))
+
+
+def value_at(tree: Any, path: str) -> Any:
+    """The value at a dotted path in nested tables, lists and dataclasses."""
+    for key in path.split("."):
+        if isinstance(tree, list | tuple):
+            tree = {str(index): each for index, each in enumerate(tree)}
+        elif dataclasses.is_dataclass(tree):
+            tree = {each.name: getattr(tree, each.name) for each in dataclasses.fields(tree)}
+        require_name("key", key, tree if isinstance(tree, Mapping | pd.DataFrame) else (), path)
+        tree = tree[key]
+    return tree
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _is_plain(each) for key, each in value.items())
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, str | int | float)
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(list[annotation], config=_STRICT)
+
+
+def _explained(error: ValidationError, value: Any, place: str) -> NeuroplanError:
+    # Each member of a union objects; the one that got furthest was the one meant.
+    problem = max(
+        error.errors(),
+        key=lambda each: (each["type"] == "value_error", len(each["loc"]), "python" not in each["type"]),
+    )
     for key in problem["loc"][1:]:
-        if (isinstance(inner, Mapping) and key in inner) or (
-            isinstance(inner, list) and isinstance(key, int)
-        ):
-            place, inner = f"{place}.{key}", inner[key] if problem["type"] != "missing" else inner  # type: ignore[index]
-    if problem["type"] == "value_error":
-        raise NeuroplanError(f"{place}: {problem['ctx']['error']}")
-    if problem["type"] == "unexpected_keyword_argument":
-        raise NeuroplanError(f"{place}: unknown key")
-    if problem["type"] == "missing":
-        lacks = (
-            f"{problem['loc'][-1]!r} is missing" if isinstance(inner, Mapping) else "the list is too short"
-        )
-        raise NeuroplanError(f"{place}: {lacks}")
-    raise NeuroplanError(f"{place}: {problem['msg'][0].lower()}{problem['msg'][1:]}, not {inner!r:.60}")
+        if isinstance(value, dict) and key in value:
+            place, value = f"{place}.{key}", value[key]
+        elif isinstance(value, list | tuple) and isinstance(key, int) and key < len(value):
+            place, value = f"{place}.{key}", value[key]
+    causes = {
+        "value_error": problem.get("ctx", {}).get("error"),
+        "unexpected_keyword_argument": "unknown key",
+        "missing": f"{problem['loc'][-1]!r} is missing" if isinstance(value, dict) else "the list is too short",
+    }
+    other = f"{problem['msg'][0].lower()}{problem['msg'][1:]}, not {value!r:.60}"
+    return NeuroplanError(f"{place}: {causes.get(problem['type'], other)}")

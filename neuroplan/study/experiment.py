@@ -1,99 +1,204 @@
-"""A task, a circuit and a run, described together and not yet built. Model files and sweeps are made of these."""
+"""`Experiment`: a task, a circuit and a run, described together, with every setting at a path."""
 
-import dataclasses
-import inspect
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
 
-import neuroplan
+import numpy as np
+
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.interventions import Intervention
 from neuroplan.errors import NeuroplanError, require_name
+from neuroplan.models.defaults import Builder, default_builder
+from neuroplan.protocol.replay import _SET_BY_THE_TRIALS, replay
 from neuroplan.protocol.simulate import simulate
+from neuroplan.recording.files import AnyPath
 from neuroplan.recording.recording import Recording
+from neuroplan.study import sections
+from neuroplan.study.checking import as_table, defaults, located, value_at, with_value
+from neuroplan.study.model_file import as_data, read_model, write_model
 from neuroplan.tasks.game import Game
+from neuroplan.tasks.registry import BUILT_IN
 from neuroplan.tasks.task import Task
 
 SECTIONS = ("task", "circuit", "run", "interventions")
+TaskSource = Task | Game | Callable[..., Task | Game] | str | Mapping[str, Any]
 
 
-def builder_for(task: Task | Game) -> Callable[..., Circuit]:
-    return neuroplan.planning_circuit if isinstance(task, Task) else neuroplan.inference_circuit
-
-
-def keywords_of(function: Callable[..., Any]) -> list[str]:
-    parameters = inspect.signature(function).parameters.values()
-    return [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
-
-
-@dataclass(frozen=True, eq=False)
 class Experiment:
-    source: Task | Game | Callable[..., Task | Game]
-    """The task, or a function that makes it."""
-    task_arguments: Mapping[str, Any] = field(default_factory=dict)
-    """The function's arguments. Any others go to `Task.replace`."""
-    circuit_arguments: Mapping[str, Any] = field(default_factory=dict)
-    run_arguments: Mapping[str, Any] = field(default_factory=dict)
-    interventions: Sequence[Intervention] = ()
+    """A task, the circuit to build for it, and how to run it. A model file is one of these in TOML.
 
-    @cached_property
-    def task(self) -> Task | Game:
-        own = keywords_of(self.source) if callable(self.source) else []
-        arguments = {name: value for name, value in self.task_arguments.items() if name in own}
-        task = self.source(**arguments) if callable(self.source) else self.source
-        changes = {name: value for name, value in self.task_arguments.items() if name not in own}
-        for name in changes:
-            require_name(
-                "parameter", name, own + (keywords_of(Task) if isinstance(task, Task) else []), "task"
+    Each setting has a path, such as "task.rewards.cheese", "circuit.gain", "run.deadline" or
+    "interventions.0.strength". Names and types are checked at once. An experiment never changes.
+
+    Args:
+        task: a task or a game, a function that makes one, a built-in's name, or a model file's `[task]` table.
+        builder: a function from the task to a circuit. By default `planning_circuit`, or `inference_circuit`
+            for a game.
+        circuit: the builder's arguments, or `{"preset": "cortex"}`.
+        run: the arguments of `simulate`.
+        interventions: lesions, stimulation and clamps, as objects or as a model file's tables.
+        grid: values by path, which `sweep` runs when it is given no others.
+    """
+
+    task: Any
+    """The task or game, with the `task.` settings applied."""
+    builder: Builder
+    circuit_arguments: dict[str, Any]
+    run_arguments: dict[str, Any]
+    """The checked arguments of `simulate`, interventions included."""
+
+    def __init__(
+        self,
+        task: TaskSource,
+        *,
+        builder: Builder | None = None,
+        circuit: Mapping[str, Any] | None = None,
+        run: Mapping[str, Any] | None = None,
+        interventions: Intervention | Sequence[Intervention | Mapping[str, Any]] = (),
+        grid: Mapping[str, Any] | None = None,
+    ) -> None:
+        if builder is not None and not callable(builder):
+            raise NeuroplanError(f"builder must be a function from a task to a circuit, not {builder!r:.60}")
+        task = next((name for name, maker in BUILT_IN.items() if maker is task), task)
+        table = {"builtin": task} if isinstance(task, str) else task
+        self._source = None if isinstance(table, Mapping) else task
+        self._own_builder = builder
+        self._settings: dict[str, Any] = {
+            "task": table if self._source is None else {},
+            "circuit": {} if circuit is None else circuit,
+            "run": {} if run is None else run,
+            "interventions": interventions,
+        }
+        self.grid = _by_path(as_table({} if grid is None else grid, "sweep"))
+        self._resolve(remake_task=True)
+
+    @classmethod
+    def load(cls, source: AnyPath, changes: Mapping[str, Any] = {}, *, builder: Builder | None = None) -> Self:
+        """The experiment in a model file, or a built-in task such as "t-maze", with any `changes` by path."""
+        with located(str(source)):
+            settings = _read_settings(source)
+            for path, value in changes.items():
+                settings = with_value(settings, path, value)
+            return cls.from_settings(settings, builder=builder)
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any], *, builder: Builder | None = None) -> Self:
+        """The experiment with the sections of a model file, as `settings` gives them."""
+        for key in settings:
+            require_name("section", key, (*SECTIONS, "sweep"))
+        if "task" not in settings:
+            raise NeuroplanError("there is no [task] section")
+        others = {key: settings[key] for key in SECTIONS[1:] if key in settings}
+        return cls(as_table(settings["task"], "task"), builder=builder, grid=settings.get("sweep"), **others)
+
+    def _resolve(self, remake_task: bool) -> None:
+        if isinstance(self._settings["interventions"], Intervention):
+            self._settings["interventions"] = [self._settings["interventions"]]
+        if remake_task:
+            self.task = sections.make_task(self._source, self._settings["task"])
+        self.builder = self._own_builder or default_builder(self.task)
+        self.circuit_arguments = sections.circuit_arguments(self.builder, self._settings["circuit"])
+        self.run_arguments = sections.run_arguments(self.task, self._settings["run"])
+        self.run_arguments["interventions"] = sections.interventions(self._settings["interventions"])
+
+    def get(self, path: str) -> Any:
+        """The value that is in force at a path, whether it was given or is the default."""
+        table = self._settings["task"]
+        made = {name: getattr(self.task, name, table.get(name)) for name in sections.task_types(type(self.task))}
+        by_state = {
+            name: dict(zip(self.task.states, value.tolist(), strict=True))
+            for name, value in made.items()
+            if isinstance(value, np.ndarray) and value.shape == (len(self.task.states),)
+        }
+        spelt_out = {name: table[name] for name in ("transitions",) if name in table}
+        tree = {
+            "task": defaults(sections.task_maker(self._source, table)) | {**table} | made | by_state | spelt_out,
+            "circuit": defaults(self.builder) | self.circuit_arguments,
+            "run": defaults(simulate) | self.run_arguments,
+            "interventions": self.run_arguments["interventions"],
+        }
+        return value_at(tree, path)
+
+    def changed(self, values: Mapping[str, Any]) -> Self:
+        """A copy with other values at these paths, as in `changed({"circuit.gain": 2})`."""
+        other = copy(self)
+        for path, value in as_table(values, "the changes").items():
+            require_name("section", str(path).split(".")[0], SECTIONS, path)
+            other._settings = with_value(other._settings, path, value)
+        other._resolve(remake_task=any(path.startswith("task") for path in values))
+        return other
+
+    def build(self) -> Circuit:
+        """The circuit."""
+        circuit = self.builder(self.task, **self.circuit_arguments)
+        if not isinstance(circuit, Circuit):
+            raise NeuroplanError(f"the builder must return a Circuit, not {circuit!r:.60}")
+        return circuit
+
+    def run(self, **options: Any) -> Recording:
+        """Simulate. `options` are arguments of `simulate`, and take the place of the experiment's own."""
+        return simulate(self.build(), **self.run_arguments | options)
+
+    def replay(self, recordings: Recording | Iterable[Recording], **options: Any) -> Any:
+        """Run on recorded trials, as `replay` does. `options` take the place of the experiment's own.
+
+        The recorded trials settle how many there are and when each choice came, so those settings do not apply.
+        """
+        own = {name: value for name, value in self.run_arguments.items() if name not in _SET_BY_THE_TRIALS}
+        return replay(self.build(), recordings, **own | options)
+
+    def settings(self) -> dict[str, Any]:
+        """The sections of the model file, as plain data."""
+        if self._source is not None or self.builder is not default_builder(self.task):
+            raise NeuroplanError(
+                "a model file cannot hold a Python object; give the task as a built-in or a table, and no builder"
             )
-        return task.replace(**changes) if isinstance(task, Task) and changes else task
+        listed = [
+            {"kind": each.kind.lower(), **{key: value for key, value in vars(each).items() if value is not None}}
+            for each in self.run_arguments["interventions"]
+        ]
+        tables = self._settings | {"interventions": listed, "sweep": self.grid}
+        return {name: as_data(table, name) for name, table in tables.items() if table}
 
-    @property
-    def simulate_arguments(self) -> dict[str, Any]:
-        return {**self.run_arguments, "interventions": tuple(self.interventions)}
+    def save(self, path: AnyPath, *, overwrite: bool = False) -> Path:
+        """Write a model file. An existing file is replaced only with `overwrite`."""
+        write_model(self.settings(), path, overwrite)
+        return Path(path)
 
-    def check_names(self) -> None:
-        for section, arguments, function in (
-            ("circuit", self.circuit_arguments, builder_for(self.task)),
-            ("run", self.run_arguments, simulate),
-        ):
-            for name in arguments:
-                require_name("parameter", name, keywords_of(function)[1:], section)
-
-    def circuit(self) -> Circuit:
-        self.check_names()
-        return builder_for(self.task)(self.task, **self.circuit_arguments)
-
-    def run(self, **overrides: Any) -> Recording:
-        return simulate(self.circuit(), **self.simulate_arguments | overrides)
-
-    def changed(self, values: Mapping[str, Any]) -> "Experiment":
-        """A copy with values set by paths such as "circuit.gain" or "interventions.0.strength"."""
-        parts = self.task_arguments, self.circuit_arguments, self.run_arguments, self.interventions
-        tree = dict(zip(SECTIONS, parts, strict=True))
-        for path, value in values.items():
-            require_name("section", path.split(".")[0], SECTIONS, path)
-            tree = with_value(tree, path, value)
-        return Experiment(self.source, *tree.values())  # type: ignore[arg-type]
+    def __repr__(self) -> str:
+        given = ", ".join(f"{name}={self._settings[name]!r:.200}" for name in SECTIONS[1:] if self._settings[name])
+        return f"Experiment({self.task!r}{', ' * bool(given)}{given})"
 
 
-def with_value(tree: Any, path: str, value: Any) -> Any:
-    """A copy of nested mappings, lists and dataclasses, with the value at a dotted path set."""
+def _read_settings(source: AnyPath) -> dict[str, Any]:
+    """The unchecked content of a model file, or that which a built-in's name stands for."""
+    path = Path(source)
+    if source in BUILT_IN or not (path.suffix or path.exists()):
+        require_name("task", str(source), BUILT_IN)
+        return {"task": {"builtin": str(source)}}
+    settings = read_model(path)
+    if isinstance(task := settings.get("task"), dict) and "builtin" not in task:
+        task.setdefault("name", path.stem)
+    return settings
 
-    def descend(node: Any, keys: list[str]) -> Any:
-        if not keys:
-            return value
-        key, rest = keys[0], keys[1:]
-        if isinstance(node, Mapping):
-            return {**node, key: descend(node.get(key, {}), rest)}
-        if isinstance(node, list | tuple):
-            index = require_name("entry", key, map(str, range(len(node))), path)
-            return [*node[:index], descend(node[index], rest), *node[index + 1 :]]
-        if dataclasses.is_dataclass(node) and not isinstance(node, type):
-            require_name("parameter", key, keywords_of(type(node)), path)
-            return dataclasses.replace(node, **{key: descend(getattr(node, key) or {}, rest)})
-        raise NeuroplanError(f"{path}: {node!r} has no part named {key!r}")
 
-    return descend(tree, path.split("."))
+def as_experiment(model: Experiment | TaskSource | AnyPath, builder: Builder | None = None) -> Experiment:
+    """An experiment from whatever stands for one: a file, a built-in's name, a task, or its function."""
+    if isinstance(model, str | PathLike):
+        return Experiment.load(model, builder=builder)
+    if not isinstance(model, Experiment):
+        return Experiment(model, builder=builder)
+    if builder is not None:
+        raise NeuroplanError("an Experiment has its own builder; give yours to Experiment(builder=...)")
+    return model
+
+
+def _by_path(section: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """TOML reads an unquoted dotted key as nested tables; join those up again."""
+    flat: dict[str, Any] = {}
+    for key, value in section.items():
+        flat |= _by_path(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import neuroplan as npl
 from neuroplan.cli import main
-from neuroplan.study.model_file import experiment_from, read_model
 
 CIRCUITS = sorted((Path(__file__).parents[2] / "circuits").glob("*.toml"))
 MODEL = """
@@ -66,7 +65,7 @@ def test_a_model_file_as_windows_saves_it():
 
 
 def test_settings_change_a_built_in_only_where_they_speak():
-    task = experiment_from({"task": {"builtin": "bandit", "learning": {"forgetting": 0.3}}}, "").task
+    task = npl.Experiment({"builtin": "bandit", "learning": {"forgetting": 0.3}}).task
     assert task.learning == npl.Learning(transitions=False, initial_reward=0.5, forgetting=0.3)
 
 
@@ -83,7 +82,7 @@ def test_sweep_takes_its_grid_from_the_file_and_the_command_line():
     [
         ("neurons = 50", "nuerons = 50", "circuit: unknown key 'nuerons'; did you mean 'neurons'"),
         ("neurons = 50", 'neurons = "50"', "circuit.neurons: input should be a valid integer, not '50'"),
-        ("rest_rate = 5", "rest = 5", "circuit.dopamine.rest: unknown key"),
+        ("rest_rate = 5", "rest = 5", "circuit.dopamine: unknown key 'rest'"),
         ("go = 0.2", "go = -1", "task: timing: go must be at least 0"),
         ("crumb = 0.1", "crumb = 0.2", "from 'fork' under 'left' sum to 1.1, not 1"),
         ("apple = 2", "apple = nan", "'apple' must be a finite number"),
@@ -128,12 +127,12 @@ _values = st.recursive(
 def test_fuzzed_models_run_or_raise_a_clear_error(data):
     import tomllib
 
-    from neuroplan.study.experiment import with_value
+    from neuroplan.study.checking import with_value
 
     model = tomllib.loads(MODEL)
     model = with_value(model, data.draw(st.sampled_from(list(_paths(model)))), data.draw(_values))
     try:
-        recording = experiment_from(model, "fuzz").run(engine="messages")
+        recording = npl.Experiment.from_settings(model).run(engine="messages")
     except npl.NeuroplanError as error:
         assert "\n" not in str(error)
     else:
@@ -142,7 +141,7 @@ def test_fuzzed_models_run_or_raise_a_clear_error(data):
 
 @pytest.mark.parametrize("path", CIRCUITS, ids=lambda path: path.stem)
 def test_every_published_model_file_runs(path):
-    experiment = experiment_from(read_model(path), path.stem)
+    experiment = npl.Experiment.load(path)
     conditions = experiment.run_arguments.get("conditions", {})
     trials = max([1, *(len(column) for column in conditions.values() if isinstance(column, list))])
     assert len(experiment.run(trials=trials, runs=1, engine="rate").trials) == trials

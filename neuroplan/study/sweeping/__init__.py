@@ -1,0 +1,1 @@
+"""Run a grid of experiments on many cores or machines, keeping each point as it finishes."""

@@ -1,0 +1,75 @@
+"""The points of a sweep. They are made one at a time, so that a large grid starts at once."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, permutations, product
+from math import prod
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neuroplan.errors import NeuroplanError, require_count
+
+MOST_POINTS = 100_000
+_MOST_CORNERS = 16
+_MOST_TRIED = 50
+Point = dict[str, Any]
+
+
+class Grid:
+    """Every combination of some values by path. The last path changes fastest."""
+
+    def __init__(self, values: Mapping[str, Iterable[Any]]) -> None:
+        if not isinstance(values, Mapping) or not values:
+            raise NeuroplanError('the grid is empty; it needs values for at least one path, such as "circuit.gain"')
+        for path, listed in values.items():
+            if not isinstance(listed, list | tuple | range | np.ndarray | pd.Series) or len(listed) == 0:
+                raise NeuroplanError(f"sweep: {path} must have a list of values, not {listed!r:.60}")
+        for inner, outer in permutations(values, 2):
+            if covers(outer, inner):
+                raise NeuroplanError(f"sweep: {inner} is a part of {outer}; vary only one of them")
+        size = prod(len(listed) for listed in values.values())  # type: ignore[arg-type]
+        self.size = require_count("the number of points in the grid", size, most=MOST_POINTS)
+        self.axes = {
+            path: listed.tolist() if isinstance(listed, np.ndarray) else list(listed)
+            for path, listed in values.items()
+        }
+
+    def __iter__(self) -> Iterator[Point]:
+        return (dict(zip(self.axes, values, strict=True)) for values in product(*self.axes.values()))
+
+    def telling_points(self) -> Iterator[Point]:
+        """The few points at which a bad value would show: the corners, and each path's telling values."""
+        telling = {path: _telling(values) for path, values in self.axes.items()}
+        ends = {path: values[:2] for path, values in telling.items()}
+        first = {path: values[0] for path, values in telling.items()}
+        yield from islice(Grid(ends), _MOST_CORNERS)
+        skipped = 2 if prod(map(len, ends.values())) <= _MOST_CORNERS else 1
+        yield from (first | {path: value} for path, values in telling.items() for value in values[skipped:])
+
+    def labels(self) -> pd.DataFrame:
+        """A row for each point, and a column for each path."""
+        cells = [[each if each is None or np.isscalar(each) else _label(each) for each in axis] for axis in self.axes.values()]
+        return pd.DataFrame(product(*cells), columns=list(self.axes))
+
+
+def covers(outer: str, inner: str) -> bool:
+    """Whether setting the path `outer` replaces what was set at `inner`."""
+    return f"{inner}.".startswith(f"{outer}.")
+
+
+def _label(value: object) -> str:
+    return str(getattr(value, "__name__", None) or repr(value))
+
+
+def _telling(values: Sequence[Any]) -> list[Any]:
+    """Limits are ranges, so the least and the greatest number of each type stand for all that lie between."""
+    numeric = [kind for kind in dict.fromkeys(map(type, values)) if issubclass(kind, Real)]
+    telling = []
+    for kind in numeric:
+        numbers = [each for each in values if type(each) is kind]
+        # Unlike min and max, these pick out a NaN.
+        telling += [numbers[at] for at in dict.fromkeys([np.argmin(numbers), np.argmax(numbers)])]
+    others = {repr(each): each for each in values if type(each) not in numeric}
+    return telling + list(others.values())[:: 1 + len(others) // _MOST_TRIED]

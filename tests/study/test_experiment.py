@@ -1,0 +1,106 @@
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import neuroplan as npl
+from neuroplan import Experiment, NeuroplanError
+
+CIRCUITS = sorted((Path(__file__).parents[2] / "circuits").glob("**/*.toml"))
+
+
+def test_an_experiment_runs_as_the_calls_that_it_stands_for():
+    lesion = npl.Lesion("OFC", strength=0.2)
+    experiment = Experiment("two-lever", run={"trials": 5, "seed": 3}, interventions=lesion)
+    changes = {"task.right": np.float64(1.5), "circuit.gain": 2, "interventions.0.strength": 0.4}
+    circuit = npl.planning_circuit(npl.tasks.two_lever(right=1.5), gain=2)
+    direct = npl.simulate(circuit, 5, seed=3, interventions=npl.Lesion("OFC", strength=0.4))
+    assert (experiment.changed(changes).run().spike_times == direct.spike_times).all()
+    assert experiment.get("interventions.0.strength") == 0.2
+
+
+@pytest.mark.parametrize(
+    ("task", "path", "default", "value"),
+    [
+        ("t-maze", "task.rewards.cheese", 4, 1.0),
+        ("t-maze", "task.effort", 0, 1.0),
+        ("t-maze", "task.timing.baseline", 0.3, 0.5),
+        ("t-maze", "circuit.gain", 3, 2.0),
+        ("t-maze", "run.threshold.start", 0.8, 0.7),
+        ("t-maze", "run.record.bin", 0.01, None),
+        (npl.tasks.bandit(), "task.learning.forgetting", npl.tasks.bandit().learning.forgetting, 0.3),
+        (npl.tasks.limited_offer, "task.steps", 16, 4),
+        ("limited-offer", "circuit.alpha", 8, 4.0),
+    ],
+)
+def test_get_gives_the_value_in_force(task, path, default, value):
+    experiment = Experiment(task)
+    assert experiment.changed({path: value}).get(path) == value
+    assert experiment.get(path) == default
+
+
+def test_a_table_changes_a_preset_only_where_it_speaks():
+    neuron = Experiment("two-lever", circuit={"preset": "cortex", "neuron": {"tau": 0.03}}).build().neuron
+    assert (neuron.tau, neuron.noise) == (0.03, npl.presets.CORTEX["neuron"].noise)
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        ("circuit.gian", 1, "did you mean 'gain'"),
+        ("circuit.neurons", "50", "circuit.neurons: input should be a valid integer"),
+        ("circuit.neuron.nois", 1, "circuit.neuron: unknown key 'nois'"),
+        ("interventions.0.strength", "high", "interventions.0.strength: input should be a valid number"),
+        ("run.trials", 2.5, "run.trials: input should be a valid integer"),
+    ],
+)
+def test_python_and_files_get_the_same_checks(path, value, message, tmp_path):
+    experiment = Experiment("two-lever", interventions=npl.Lesion("OFC"))
+    with pytest.raises(NeuroplanError, match=message):
+        experiment.changed({path: value})
+    with pytest.raises(NeuroplanError, match=message):
+        Experiment.load(experiment.save(tmp_path / "model.toml"), {path: value})
+
+
+@pytest.mark.parametrize("path", CIRCUITS, ids=lambda path: path.stem)
+def test_a_saved_file_says_what_the_original_did(path, tmp_path):
+    original = Experiment.load(path)
+    again = Experiment.load(original.save(tmp_path / "other name.toml"))
+    assert again.task.describe() == original.task.describe()
+    assert (again.circuit_arguments, again.run_arguments) == (original.circuit_arguments, original.run_arguments)
+    assert again.grid == original.grid
+
+
+def test_python_objects_are_saved_as_tables(tmp_path):
+    experiment = Experiment(
+        npl.tasks.two_lever,
+        circuit={"neuron": npl.Neuron(noise=0.5)},
+        run={
+            "trials": 4,
+            "seed": 0,
+            "threshold": npl.FallingBound(0.7),
+            "conditions": pd.DataFrame({"reward_food1": np.array([2.0, 0.0])}),
+        },
+        interventions=[npl.Stimulate("OFC", window=(0, np.inf), trials=[1, 2])],
+    )
+    again = Experiment.load(experiment.save(tmp_path / "model.toml"))
+    assert (again.run().spike_times == experiment.run().spike_times).all()
+    with pytest.raises(NeuroplanError, match="already exists"):
+        experiment.save(tmp_path / "model.toml")
+
+
+def test_a_builder_of_ones_own_takes_the_circuit_settings(tmp_path):
+    def doubled(task, half_gain: float = 1.0):
+        return npl.planning_circuit(task, gain=2 * half_gain)
+
+    experiment = Experiment("two-lever", builder=doubled, run={"trials": 2, "engine": "rate"})
+    own = npl.sweep(experiment, {"circuit.half_gain": [1, 2]}, workers=1)
+    usual = npl.sweep("two-lever", {"circuit.gain": [2, 4]}, trials=2, engine="rate", workers=1)
+    assert own.rt_mean.tolist() == usual.rt_mean.tolist()
+    assert Experiment("two-lever", builder=partial(doubled, half_gain=3)).get("circuit.half_gain") == 3
+    with pytest.raises(NeuroplanError, match="unknown key 'gain'"):
+        experiment.changed({"circuit.gain": 1})
+    with pytest.raises(NeuroplanError, match="cannot hold"):
+        experiment.save(tmp_path / "model.toml")
