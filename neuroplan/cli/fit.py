@@ -62,9 +62,7 @@ def run(args: Namespace) -> None:
         raise NeuroplanError(f"{args.model}: is a game, and fit takes the tasks of the planning circuit")
     out = results_folder(args, "fit", _FILES)
     sessions = named_sessions(with_conditions(_sessions(args, task), experiment), "fit")
-    options = {
-        key: each for key, each in experiment.run_arguments.items() if key not in _SET_BY_THE_DATA
-    }
+    options = {key: each for key, each in experiment.run_arguments.items() if key not in _SET_BY_THE_DATA}
     options |= {} if args.workers is None else {"workers": args.workers}
     simulations = DEFAULT_SIMULATIONS if args.simulations is None else args.simulations
     with progress_bar("Simulating", simulations) as advance:

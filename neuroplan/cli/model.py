@@ -73,7 +73,9 @@ def by_path(assignments: Sequence[tuple[str, Any]]) -> dict[str, Any]:
 
     for (earlier, _), (later, _) in combinations(assignments, 2):
         if covers(later, earlier):
-            raise NeuroplanError(f"{earlier} is given twice" if earlier == later else f"{later} would undo {earlier}")
+            raise NeuroplanError(
+                f"{earlier} is given twice" if earlier == later else f"{later} would undo {earlier}"
+            )
     return dict(assignments)
 
 

@@ -75,7 +75,9 @@ def results(args: argparse.Namespace, name: str, own: Sequence[str]) -> Iterator
         earlier = [each for each in earlier if each.exists()]
         _require_free(earlier, args.overwrite)
         # All the old go before any of the new come, so that even a kill leaves no mixture.
-        _move_together([(old, hidden / old.name) for old in earlier] + [(new, folder / new.name) for new in written])
+        _move_together(
+            [(old, hidden / old.name) for old in earlier] + [(new, folder / new.name) for new in written]
+        )
 
 
 @contextmanager

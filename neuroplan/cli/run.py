@@ -5,12 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from neuroplan.cli.model import add_model_arguments, model_from_arguments
-from neuroplan.cli.output import (
-    FIGURE_FORMATS,
-    add_output_arguments,
-    progress_bar,
-    results
-)
+from neuroplan.cli.output import FIGURE_FORMATS, add_output_arguments, progress_bar, results
 
 if TYPE_CHECKING:
     from neuroplan.recording.recording import Recording

@@ -4,7 +4,14 @@ import argparse
 from itertools import product
 from pathlib import Path
 
-from neuroplan.cli.model import add_model_arguments, by_path, changes, model_from_arguments, parse_assignment, spelt
+from neuroplan.cli.model import (
+    add_model_arguments,
+    by_path,
+    changes,
+    model_from_arguments,
+    parse_assignment,
+    spelt,
+)
 from neuroplan.cli.output import add_output_arguments, claimed, progress_bar
 from neuroplan.errors import NeuroplanError
 

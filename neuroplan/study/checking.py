@@ -50,7 +50,9 @@ def parameter_types(function: Callable[..., Any], *without: str) -> Types:
 
 
 def defaults(function: Callable[..., Any]) -> dict[str, Any]:
-    return {name: each.default for name, each in parameters(function).items() if each.default is not each.empty}
+    return {
+        name: each.default for name, each in parameters(function).items() if each.default is not each.empty
+    }
 
 
 def require_arguments(function: Callable[..., Any], given: Mapping[str, Any], place: str) -> None:
@@ -156,14 +158,16 @@ def _explained(error: ValidationError, value: Any, place: str) -> NeuroplanError
         key=lambda each: (each["type"] == "value_error", len(each["loc"]), "python" not in each["type"]),
     )
     for key in problem["loc"][1:]:
-        if isinstance(value, dict) and key in value:
-            place, value = f"{place}.{key}", value[key]
-        elif isinstance(value, list | tuple) and isinstance(key, int) and key < len(value):
+        if key in (
+            value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+        ):
             place, value = f"{place}.{key}", value[key]
     causes = {
         "value_error": problem.get("ctx", {}).get("error"),
         "unexpected_keyword_argument": "unknown key",
-        "missing": f"{problem['loc'][-1]!r} is missing" if isinstance(value, dict) else "the list is too short",
+        "missing": f"{problem['loc'][-1]!r} is missing"
+        if isinstance(value, dict)
+        else "the list is too short",
     }
     other = f"{problem['msg'][0].lower()}{problem['msg'][1:]}, not {value!r:.60}"
     return NeuroplanError(f"{place}: {causes.get(problem['type'], other)}")

@@ -76,7 +76,9 @@ class Experiment:
         self._resolve(remake_task=True)
 
     @classmethod
-    def load(cls, source: AnyPath, changes: Mapping[str, Any] = {}, *, builder: Builder | None = None) -> Self:
+    def load(
+        cls, source: AnyPath, changes: Mapping[str, Any] = {}, *, builder: Builder | None = None
+    ) -> Self:
         """The experiment in a model file, or a built-in task such as "t-maze", with any `changes` by path."""
         with located(str(source)):
             settings = _read_settings(source)
@@ -107,7 +109,9 @@ class Experiment:
     def get(self, path: str) -> Any:
         """The value that is in force at a path, whether it was given or is the default."""
         table = self._settings["task"]
-        made = {name: getattr(self.task, name, table.get(name)) for name in sections.task_types(type(self.task))}
+        made = {
+            name: getattr(self.task, name, table.get(name)) for name in sections.task_types(type(self.task))
+        }
         by_state = {
             name: dict(zip(self.task.states, value.tolist(), strict=True))
             for name, value in made.items()
@@ -115,7 +119,11 @@ class Experiment:
         }
         spelt_out = {name: table[name] for name in ("transitions",) if name in table}
         tree = {
-            "task": defaults(sections.task_maker(self._source, table)) | {**table} | made | by_state | spelt_out,
+            "task": defaults(sections.task_maker(self._source, table))
+            | {**table}
+            | made
+            | by_state
+            | spelt_out,
             "circuit": defaults(self.builder) | self.circuit_arguments,
             "run": defaults(simulate) | self.run_arguments,
             "interventions": self.run_arguments["interventions"],
@@ -157,7 +165,10 @@ class Experiment:
                 "a model file cannot hold a Python object; give the task as a built-in or a table, and no builder"
             )
         listed = [
-            {"kind": each.kind.lower(), **{key: value for key, value in vars(each).items() if value is not None}}
+            {
+                "kind": each.kind.lower(),
+                **{key: value for key, value in vars(each).items() if value is not None},
+            }
             for each in self.run_arguments["interventions"]
         ]
         tables = self._settings | {"interventions": listed, "sweep": self.grid}
@@ -169,7 +180,9 @@ class Experiment:
         return Path(path)
 
     def __repr__(self) -> str:
-        given = ", ".join(f"{name}={self._settings[name]!r:.200}" for name in SECTIONS[1:] if self._settings[name])
+        given = ", ".join(
+            f"{name}={self._settings[name]!r:.200}" for name in SECTIONS[1:] if self._settings[name]
+        )
         return f"Experiment({self.task!r}{', ' * bool(given)}{given})"
 
 

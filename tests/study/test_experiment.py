@@ -69,7 +69,10 @@ def test_a_saved_file_says_what_the_original_did(path, tmp_path):
     original = Experiment.load(path)
     again = Experiment.load(original.save(tmp_path / "other name.toml"))
     assert again.task.describe() == original.task.describe()
-    assert (again.circuit_arguments, again.run_arguments) == (original.circuit_arguments, original.run_arguments)
+    assert (again.circuit_arguments, again.run_arguments) == (
+        original.circuit_arguments,
+        original.run_arguments,
+    )
     assert again.grid == original.grid
 
 

@@ -22,7 +22,9 @@ class Grid:
 
     def __init__(self, values: Mapping[str, Iterable[Any]]) -> None:
         if not isinstance(values, Mapping) or not values:
-            raise NeuroplanError('the grid is empty; it needs values for at least one path, such as "circuit.gain"')
+            raise NeuroplanError(
+                'the grid is empty; it needs values for at least one path, such as "circuit.gain"'
+            )
         for path, listed in values.items():
             if not isinstance(listed, list | tuple | range | np.ndarray | pd.Series) or len(listed) == 0:
                 raise NeuroplanError(f"sweep: {path} must have a list of values, not {listed!r:.60}")
@@ -50,7 +52,10 @@ class Grid:
 
     def labels(self) -> pd.DataFrame:
         """A row for each point, and a column for each path."""
-        cells = [[each if each is None or np.isscalar(each) else _label(each) for each in axis] for axis in self.axes.values()]
+        cells = [
+            [each if each is None or np.isscalar(each) else _label(each) for each in axis]
+            for axis in self.axes.values()
+        ]
         return pd.DataFrame(product(*cells), columns=list(self.axes))
 
 

@@ -42,19 +42,29 @@ def tidy(result: object) -> pd.DataFrame:
     if not isinstance(result, pd.DataFrame):
         raise NeuroplanError(f"the measure must return a table, a mapping or a number, not {result!r:.60}")
     names = ["_".join(map(str, each)).strip("_") if isinstance(each, tuple) else str(each) for each in result]
-    table = result.set_axis([f"{name}_value" if name in result.index.names else name for name in names], axis=1)
+    table = result.set_axis(
+        [f"{name}_value" if name in result.index.names else name for name in names], axis=1
+    )
     only_positions = table.index.names == [None] and table.index.inferred_type == "integer"
     table = table.reset_index(drop=only_positions)
     if not table.columns.is_unique:
-        raise NeuroplanError(f"the measure gave two columns named {table.columns[table.columns.duplicated()][0]!r}")
+        raise NeuroplanError(
+            f"the measure gave two columns named {table.columns[table.columns.duplicated()][0]!r}"
+        )
     return table
 
 
 def packed(table: pd.DataFrame) -> bytes:
     """The table as Parquet. A column there has one type, so that of mixed values goes as JSON."""
-    table = table.astype({name: object for name in table.select_dtypes(["category", "interval"])})
-    mixed = [name for name in table if pd.api.types.infer_dtype(table[name]) != "string" and table[name].dtype == object]
-    table = table.assign(**{str(name): [json.dumps(each, default=_plain) for each in table[name]] for name in mixed})
+    table = table.astype(dict.fromkeys(table.select_dtypes(["category", "interval"]), object))
+    mixed = [
+        name
+        for name in table
+        if pd.api.types.infer_dtype(table[name]) != "string" and table[name].dtype == object
+    ]
+    table = table.assign(
+        **{str(name): [json.dumps(each, default=_plain) for each in table[name]] for name in mixed}
+    )
     table.attrs = {"json": mixed}
     return table.to_parquet()
 

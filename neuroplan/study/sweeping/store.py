@@ -34,7 +34,9 @@ class Store:
         self._contents = self._points / "table.txt"
         shared = fingerprint((__version__, vars(experiment) | {"grid": None}, measure))
         axes = [[f"{path}={_token(each)}" for each in values] for path, values in grid.axes.items()]
-        self._keys = [sha256(repr([shared, *sorted(each)]).encode()).hexdigest()[:24] for each in product(*axes)]
+        self._keys = [
+            sha256(repr([shared, *sorted(each)]).encode()).hexdigest()[:24] for each in product(*axes)
+        ]
         self._require_own_table()
 
     def finished(self) -> Iterator[tuple[int, pd.DataFrame]]:
@@ -46,7 +48,9 @@ class Store:
                 yield number, table
 
     def keep(self, number: int, content: bytes) -> None:
-        with atomic_path(self._points / f"{self._keys[number]}.parquet", overwrite=True, suffix=".tmp") as path:
+        with atomic_path(
+            self._points / f"{self._keys[number]}.parquet", overwrite=True, suffix=".tmp"
+        ) as path:
             path.write_bytes(content)
 
     def finish(self, table: pd.DataFrame) -> None:
@@ -67,7 +71,9 @@ def fingerprint(value: object) -> str:
     try:
         return str(_Hasher().hash(value))
     except (PicklingError, TypeError) as error:
-        raise NeuroplanError(f"a sweep's functions may use only what can be pickled: {error.args[0]}") from None
+        raise NeuroplanError(
+            f"a sweep's functions may use only what can be pickled: {error.args[0]}"
+        ) from None
 
 
 def _token(value: object) -> str:
@@ -90,8 +96,13 @@ def _content(value: Any) -> Any:
     if isinstance(value, CodeType):
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, type) and _is_users(value):
-        parts = {name: each for name, each in vars(value).items() if inspect.isfunction(each) or name[0] != "_"}
-        return [value.__bases__, {name: getattr(each, "fget", getattr(each, "__func__", each)) for name, each in parts.items()}]
+        parts = {
+            name: each for name, each in vars(value).items() if inspect.isfunction(each) or name[0] != "_"
+        }
+        return [
+            value.__bases__,
+            {name: getattr(each, "fget", getattr(each, "__func__", each)) for name, each in parts.items()},
+        ]
     if isinstance(value, ModuleType):
         return [value.__name__]
     if dataclasses.is_dataclass(value) and not isinstance(value, type):

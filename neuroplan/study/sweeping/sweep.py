@@ -66,9 +66,13 @@ def sweep(
     points = Grid(experiment.grid if grid is None else grid)
     for name in run:
         if f"run.{name}" in points.axes:
-            raise NeuroplanError(f"{name} is given a fixed value, but the grid varies run.{name}; leave one out")
+            raise NeuroplanError(
+                f"{name} is given a fixed value, but the grid varies run.{name}; leave one out"
+            )
     # Every point has the same seed, so that differences between points are not differences in luck.
-    unless_given = {"seed": 0} | ({"record": Record(neurons=0, bin=None)} if measure in MEASURES.values() else {})
+    unless_given = {"seed": 0} | (
+        {"record": Record(neurons=0, bin=None)} if measure in MEASURES.values() else {}
+    )
     for point in points.telling_points():
         with located(_place(point)):
             experiment.changed(point).build()
@@ -97,7 +101,9 @@ def sweep(
 def _run_point(base: Experiment, unless_given: dict[str, Any], measure: Measure, point: Point) -> bytes:
     with located(_place(point)):
         experiment = base.changed(point)
-        return packed(tidy(measure(experiment.run(**unless_given | experiment.run_arguments | {"workers": 1}))))
+        return packed(
+            tidy(measure(experiment.run(**unless_given | experiment.run_arguments | {"workers": 1})))
+        )
 
 
 def _place(point: Point) -> str:

@@ -31,7 +31,9 @@ def results(
             return
         except BrokenExecutor:
             continue
-    raise NeuroplanError(f"workers were killed {_ATTEMPTS} times, perhaps for lack of memory; use fewer workers")
+    raise NeuroplanError(
+        f"workers were killed {_ATTEMPTS} times, perhaps for lack of memory; use fewer workers"
+    )
 
 
 def _as_finished(
@@ -40,7 +42,9 @@ def _as_finished(
     waiting = iter(jobs)
     running: dict[Future[bytes], int] = {}
     while True:
-        running |= {executor.submit(function, job): number for number, job in islice(waiting, at_once - len(running))}
+        running |= {
+            executor.submit(function, job): number for number, job in islice(waiting, at_once - len(running))
+        }
         if not running:
             return
         done, _ = wait(running, return_when=FIRST_COMPLETED)
@@ -63,7 +67,9 @@ def _cluster(scheduler: str) -> Iterator[Executor]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise NeuroplanError('a scheduler needs Dask; install it with: pip install "dask[distributed]"') from None
+        raise NeuroplanError(
+            'a scheduler needs Dask; install it with: pip install "dask[distributed]"'
+        ) from None
     try:
         client = Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
