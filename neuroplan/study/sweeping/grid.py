@@ -1,6 +1,6 @@
 """The points of a sweep. They are made one at a time, so that a large grid starts at once."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice, permutations, product
 from math import prod
 from numbers import Real
@@ -20,7 +20,7 @@ Point = dict[str, Any]
 class Grid:
     """Every combination of some values by path. The last path changes fastest."""
 
-    def __init__(self, values: Mapping[str, Iterable[Any]]) -> None:
+    def __init__(self, values: Mapping[str, Collection[Any]]) -> None:
         if not isinstance(values, Mapping) or not values:
             raise NeuroplanError(
                 'the grid is empty; it needs values for at least one path, such as "circuit.gain"'
@@ -31,7 +31,7 @@ class Grid:
         for inner, outer in permutations(values, 2):
             if covers(outer, inner):
                 raise NeuroplanError(f"sweep: {inner} is a part of {outer}; vary only one of them")
-        size = prod(len(listed) for listed in values.values())  # type: ignore[arg-type]
+        size = prod(map(len, values.values()))
         self.size = require_count("the number of points in the grid", size, most=MOST_POINTS)
         self.axes = {
             path: listed.tolist() if isinstance(listed, np.ndarray) else list(listed)
@@ -73,7 +73,7 @@ def _telling(values: Sequence[Any]) -> list[Any]:
     numeric = [kind for kind in dict.fromkeys(map(type, values)) if issubclass(kind, Real)]
     telling = []
     for kind in numeric:
-        numbers = [each for each in values if type(each) is kind]
+        numbers: list[Any] = [each for each in values if type(each) is kind]
         # Unlike min and max, these pick out a NaN.
         telling += [numbers[at] for at in dict.fromkeys([np.argmin(numbers), np.argmax(numbers)])]
     others = {repr(each): each for each in values if type(each) not in numeric}

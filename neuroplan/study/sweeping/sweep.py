@@ -1,6 +1,6 @@
 """`sweep`: check a grid, run the points that are not yet stored, and join their tables."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from neuroplan.study.sweeping.workers import results
 
 def sweep(
     task: Experiment | TaskSource | AnyPath,
-    grid: Mapping[str, Iterable[Any]] | None = None,
+    grid: Mapping[str, Collection[Any]] | None = None,
     *,
     builder: Builder | None = None,
     circuit: Mapping[str, Any] | None = None,
