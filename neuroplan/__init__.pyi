@@ -36,8 +36,8 @@ from .recording.tables import read_tables as read_tables
 from .stats.cells.regression import tuning as tuning
 from .study.comparison.compare import compare as compare
 from .study.comparison.results import Comparison as Comparison
-from .study.fitting.fit import fit as fit
 from .study.experiment import Experiment as Experiment
+from .study.fitting.fit import fit as fit
 from .study.sweeping.sweep import sweep as sweep
 from .tasks.game import Game as Game
 from .tasks.settings import Learning as Learning

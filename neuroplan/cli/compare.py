@@ -122,7 +122,7 @@ def _regions_in(out: Path) -> set[str]:
 def _model(args: Namespace) -> list[Any]:
     """What to replay, and any run whose own units and choices are to be described."""
     from neuroplan import load
-    from neuroplan.study.model_file import experiment_from
+    from neuroplan.study.experiment import Experiment
 
     if not args.model.is_dir() and args.model.suffix.lower() != ".nwb":
         if args.replay or args.no_replay:
@@ -136,7 +136,7 @@ def _model(args: Namespace) -> list[Any]:
     metadata = runs[0].metadata
     if args.no_replay or metadata.get("replayed") or "model" not in metadata:
         return runs
-    return [*runs, experiment_from(metadata["model"], metadata["task"]["name"])]
+    return [*runs, Experiment.from_settings(metadata["model"])]
 
 
 def _nwb_files(path: Path) -> list[Path]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from neuroplan.circuit.form import Circuit
@@ -13,7 +12,6 @@ from neuroplan.protocol.settings import Record
 from neuroplan.recording import Recording
 from neuroplan.stats.design import Design
 from neuroplan.study.experiment import Experiment
-from neuroplan.study.model_file import experiment_from, read_model
 from neuroplan.tasks import conditions
 from neuroplan.tasks.task import Task
 
@@ -28,8 +26,7 @@ def is_model(model: object) -> bool:
 def as_experiment(model: Experiment | str | PathLike[str]) -> Experiment:
     if isinstance(model, Experiment):
         return model
-    path = Path(model)
-    return experiment_from(read_model(path) if path.suffix else {"task": {"builtin": str(model)}}, path.stem)
+    return Experiment.load(model)
 
 
 def replays(
@@ -46,9 +43,9 @@ def replays(
         experiment = as_experiment(model)
         options = {
             "timing": experiment.run_arguments.get("timing"),
-            "interventions": experiment.interventions,
+            "interventions": experiment.run_arguments["interventions"],
         }
-        model, named = experiment.circuit(), with_conditions(named, experiment)
+        model, named = experiment.build(), with_conditions(named, experiment)
     until = design.window[1] + design.bin if design.event == "onset" else None
     # Only the pools' rates are scored, and the rate engine gives their mean at a fraction of the cost.
     return replay(

@@ -56,7 +56,8 @@ def tidy(result: object) -> pd.DataFrame:
 
 def packed(table: pd.DataFrame) -> bytes:
     """The table as Parquet. A column there has one type, so that of mixed values goes as JSON."""
-    table = table.astype(dict.fromkeys(table if table[name].dtype.name.startswith(("category", "interval")), object))
+    labels = [name for name in table if table[name].dtype.name.startswith(("category", "interval"))]
+    table = table.astype(dict.fromkeys(labels, object))
     mixed = [
         name
         for name in table
