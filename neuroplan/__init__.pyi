@@ -16,6 +16,8 @@ from .inference.active import infer as infer
 from .inference.evaluation import best_value as best_value
 from .inference.evaluation import evaluate as evaluate
 from .inference.evaluation import evaluate_policies as evaluate_policies
+from .inference.optimum import expected_return as expected_return
+from .inference.optimum import solve as solve
 from .inference.planning import plan as plan
 from .models.active.builder import inference_circuit as inference_circuit
 from .models.dopamine import Dopamine as Dopamine

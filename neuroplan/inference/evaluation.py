@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from neuroplan.errors import NeuroplanError, require_type
-from neuroplan.tasks.parsing import SUM_TOLERANCE, Floats, as_numbers
+from neuroplan.inference.optimum import Model, checked_policy, expected_return, optimal_values, solve
+from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.task import Task
 
 MOST_POLICIES = 100_000
@@ -18,7 +19,8 @@ def _values(task: Task, policy: Floats) -> tuple[Floats, Floats]:
     """Q and V of a policy: planning with no iterations."""
     from neuroplan.inference.sweeps import Messages, iterate
 
-    utility, messages = task.fitted_utility(), Messages.of(task)
+    utility = task.fitted_utility()
+    messages = Messages.of(task, utility)
     rho, unused = np.array([utility(task.rewards)]), (np.empty((1, policy.size)), np.empty(1))
     iterate(
         messages, np.array(policy, order="C"), rho, utility.neutral, False, np.zeros(1, np.int64), *unused
@@ -27,42 +29,48 @@ def _values(task: Task, policy: Floats) -> tuple[Floats, Floats]:
 
 
 def evaluate(task: Task, policy: ArrayLike) -> float:
-    """The probability of reward under a policy of shape (step, state, action), or (state, action)."""
+    """The probability of reward under a policy of shape (step, state, action), or (state, action).
+
+    Without a horizon there is no such probability, and this is the expected return.
+    """
     require_type("evaluate", task, Task)
-    array, shape = as_numbers("policy", policy), (task.horizon, *task.prior.shape)
-    if array.shape not in (shape, shape[1:]):
-        raise NeuroplanError(f"the policy must have the shape {shape}, not {array.shape}")
-    array = np.broadcast_to(array, shape)
-    sums = (array * task.offered).sum(axis=2)
-    for step, state in np.argwhere(~(np.abs(sums - 1) <= SUM_TOLERANCE) & ~task.terminal)[:1]:
-        raise NeuroplanError(
-            f"the policy in {task.states[state]!r} on step {step} sums to {sums[step, state]:.6g}, not 1"
-        )
-    return float(task.start @ _values(task, array)[1][0]) / task.horizon
+    task = task.as_planned
+    if task.horizon is None:
+        return expected_return(task, policy)
+    return float(task.start @ _values(task, checked_policy(task, policy))[1][0]) / task.horizon
 
 
 def best_value(task: Task) -> float:
-    """The probability of reward under the optimal policy, by backward induction."""
+    """What `evaluate` gives for the best policy."""
     require_type("best_value", task, Task)
+    task = task.as_planned
+    if task.horizon is None:
+        return solve(task).expected_return
     utility = task.fitted_utility()
-    rho, value = utility(task.rewards), np.zeros(len(task.states))
-    for steps_left in range(1, task.horizon + 1):
-        q = (task.transitions @ (rho + value)).reshape(task.offered.shape)
-        value = np.where(task.terminal, utility.neutral * steps_left, q.max(axis=1))
-    return float(task.start @ value) / task.horizon
+    best = optimal_values(task, Model.of(task, lambda rewards: utility(rewards) - utility.neutral))
+    return utility.neutral + float(task.start @ best[0, 0]) / task.horizon
 
 
 def marginals(task: Task, policy: Floats) -> tuple[Floats, Floats, Floats]:
     """The projected states, and the posteriors of states and of actions given reward, on each step."""
-    rho = task.fitted_utility()(task.rewards)
+    from neuroplan.inference.sweeps import added_rho
+
+    utility, steps, moves = task.fitted_utility(), len(policy), task.transitions
+    neutral, worth = utility.neutral, moves.copy()
+    worth.data = moves.data * (utility(task.rewards)[moves.indices] + added_rho(task, utility) - neutral)
+    weights = task.discount ** np.arange(steps + 1)[:, None]
     q, v = _values(task, policy)
+    # As seen from the start, discounting draws the values of later steps towards the status quo.
+    idle = (1 - weights) * neutral * np.arange(steps, -1, -1)[:, None]
+    q, v = weights[:-1, :, None] * q + idle[:-1, :, None], weights * v + idle
     # `earned` is the ρ collected so far, summed over the paths that lead to each state.
     alpha, earned = np.zeros(v.shape), np.zeros(v.shape)
     alpha[0] = task.start
-    for step in range(task.horizon):
+    for step in range(steps):
         for mass in (alpha, earned):
-            mass[step + 1] = (mass[step, :, None] * policy[step]).ravel() @ task.transitions
-        earned[step + 1] += alpha[step + 1] * rho
+            mass[step + 1] = (mass[step, :, None] * policy[step]).ravel() @ moves
+        taken = (alpha[step, :, None] * policy[step]).ravel()
+        earned[step + 1] += neutral * alpha[step + 1] + weights[step] * (taken @ worth)
     total = task.start @ v[0] or np.nan
     actions = (policy * (earned[:-1, :, None] + alpha[:-1, :, None] * q)).sum(axis=1)
     return alpha[1:], (earned + alpha * v)[1:] / total, actions / total
@@ -74,6 +82,11 @@ def evaluate_policies(task: Task) -> pd.DataFrame:
     A policy is written step by step, as the action in each state to which it can lead.
     """
     require_type("evaluate_policies", task, Task)
+    task = task.as_planned
+    if task.horizon is None:
+        raise NeuroplanError(
+            f"{task.name!r} has no horizon to list policies up to; use solve, or give it one"
+        )
     policies = list(islice(_deterministic_policies(task), MOST_POLICIES + 1))
     if len(policies) > MOST_POLICIES:
         raise NeuroplanError(
@@ -106,7 +119,7 @@ def _deterministic_policies(task: Task) -> Iterator[list[dict[int, int]]]:
         steps.append(choices)
         rows = (state * len(task.actions) + action for state, action in choices.items())
         ahead = sorted({state for row in rows for state in successors[row].tolist() if offered[state]})
-        if ahead and len(steps) < task.horizon:
+        if ahead and len(steps) < task.depth:
             stack.append(choices_in(ahead))
         else:
             yield list(steps)

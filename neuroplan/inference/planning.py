@@ -6,14 +6,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
+from scipy.special import softmax
 
 from neuroplan.errors import NeuroplanError, require_count, require_name, require_number, require_type
+from neuroplan.inference.optimum import Model, backed_up, expected_return, policy_coords
 from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.task import Task
 from neuroplan.tasks.utility import with_random_utility
 
 RULES = ("posterior", "local")
 MOST_ITERATIONS = 10_000_000
+_MOST_EVALUATED = 200
 _DEFAULT_HISTORY_BYTES = 400e6
 _MOST_HISTORY_BYTES = 4e9
 
@@ -27,7 +31,7 @@ class Plan:
     policy: xr.DataArray
     """(iteration, step, state, action). Iteration 0 is the prior. Actions not offered have 0."""
     value: xr.DataArray
-    """(iteration): the probability of reward under that iteration's policy."""
+    """(iteration): the probability of reward under that iteration's policy; without a horizon, its return."""
 
     @property
     def projected_states(self) -> xr.DataArray:
@@ -48,6 +52,8 @@ class Plan:
     def _marginals(self) -> xr.Dataset:
         from neuroplan.inference.evaluation import marginals
 
+        if self.task.horizon is None:
+            raise NeuroplanError("states and actions on each step are defined only for a task with a horizon")
         by_state, by_action = ["step", "state"], ["step", "action"]
         arrays = xr.apply_ufunc(
             lambda policy: marginals(self.task, policy),
@@ -92,9 +98,10 @@ def plan(
 
     Args:
         rule: "posterior" is the paper's Eq. 7. "local" conditions on being in the state as well, and
-            needs far fewer iterations on deep tasks.
+            needs far fewer iterations on deep tasks. Without a horizon each state has one policy, and the
+            rule is always local.
         every: keep every so many iterations, and always the last. By default all are kept, or as many as
-            fit in 400 MB.
+            fit in 400 MB (200 without a horizon).
         utility_noise: the variance of random utility, drawn for each state and iteration (the paper's
             is 0.3). `trials` repeats the run with new draws.
     """
@@ -105,15 +112,25 @@ def plan(
     require_name("rule", rule, RULES)
     noisy = require_number("utility_noise", utility_noise, least=0) > 0
     repeats = 1 if trials is None else require_count("trials", trials)
-    shape = (task.horizon, *task.prior.shape)
-    kept = _kept_iterations(iterations, every, 8 * repeats * task.horizon * task.prior.size)
+    task = task.as_planned
+    shape = (task.horizon or 1, *task.prior.shape)
+    if task.horizon is None:
+        if noisy:
+            raise NeuroplanError(
+                "utility_noise acts on the probability of reward, so the task needs a horizon"
+            )
+        rule, every = "local", max(1, -(-iterations // _MOST_EVALUATED)) if every is None else every
+    kept = _kept_iterations(iterations, every, 8 * repeats * shape[0] * task.prior.size)
     utility = task.fitted_utility(noisy=noisy)
     rho: Floats = np.array([utility(task.rewards)])
-    messages, rng = Messages.of(task), np.random.default_rng(seed)
+    messages, rng = Messages.of(task, utility), np.random.default_rng(seed)
 
     history, values = np.empty((repeats, len(kept), *shape)), np.empty((repeats, len(kept)))
     gaps = np.diff(kept, prepend=0)
     for trial in range(repeats):
+        if task.horizon is None:
+            _plan_without_horizon(task, kept, history[trial], values[trial])
+            continue
         felt = rho
         if noisy:
             felt = with_random_utility(rho, utility_noise, rng.standard_normal((iterations + 1, rho.size)))
@@ -128,11 +145,24 @@ def plan(
     return Plan(task, rule, policy, value)
 
 
-def policy_coords(task: Task) -> dict[str, list[int] | list[str]]:
-    return {"step": list(range(task.horizon)), "state": list(task.states), "action": list(task.actions)}
+def _plan_without_horizon(task: Task, kept: NDArray[np.int64], history: Floats, values: Floats) -> None:
+    """Each iteration backs the values up by one step, and multiplies the policy by exp((Q − V) / largest reward)."""
+    model = Model.of(task)
+    largest = np.abs(model.rewards).max() or 1.0
+    log_policy, state_values = (
+        np.log(task.prior, where=task.offered, out=np.full(task.prior.shape, -1e300)),
+        np.zeros((1, len(task.states))),
+    )
+    for index, gap in enumerate(np.diff(kept, prepend=0)):
+        for _ in range(gap):
+            q = backed_up(task, model, state_values)
+            log_policy += q[0] / largest
+            state_values = (softmax(log_policy, axis=1) * q).sum(axis=2)
+        history[index] = softmax(log_policy, axis=1) * task.offered
+        values[index] = expected_return(task, history[index])
 
 
-def _kept_iterations(iterations: int, every: int | None, bytes_each: int) -> np.typing.NDArray[np.int64]:
+def _kept_iterations(iterations: int, every: int | None, bytes_each: int) -> NDArray[np.int64]:
     if every is None:
         every = max(1, int(np.ceil(iterations * bytes_each / _DEFAULT_HISTORY_BYTES)))
     kept = np.append(np.arange(0, iterations, require_count("every", every)), iterations)

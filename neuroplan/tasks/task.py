@@ -1,9 +1,10 @@
-"""A decision task: a finite-horizon Markov decision process, and how an experiment presents it."""
+"""A decision task: a Markov decision process, and how an experiment presents it."""
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import ceil, log
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,23 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
-from neuroplan.tasks import parsing
+from neuroplan.tasks import hidden, parsing, paths
+from neuroplan.tasks.gymnasium_table import gymnasium_arguments
 from neuroplan.tasks.parsing import Floats, Moves
+from neuroplan.tasks.rewards import (
+    MoveRewards,
+    NamedRewards,
+    Rewards,
+    read_rewards,
+    require_possible,
+    with_move_rewards,
+)
 from neuroplan.tasks.settings import Learning, Offer, Timing, amended
 from neuroplan.tasks.utility import NOISE_HEADROOM, UTILITY_NAMES, Utility, UtilityRule
 
 MOST_STEPS = 10_000
+_USUAL_MOST_STEPS = 1_000
+_NEGLIGIBLE_DISCOUNT = 0.001
 _LARGEST_REWARD = 1e100
 MOST_POLICY_ENTRIES = 50_000_000
 
@@ -27,7 +39,7 @@ Schedule = Callable[[int, np.random.Generator], pd.DataFrame]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Task:
-    """Make one with `Task.from_names` or `Task.from_arrays`; both take the fields from `name` on."""
+    """Make one with `from_names`, `from_arrays` or `from_gymnasium`, which take the fields from `horizon` on."""
 
     states: tuple[str, ...]
     actions: tuple[str, ...]
@@ -35,13 +47,25 @@ class Task:
     """Row `state * len(actions) + action` gives the next state. It is empty if the action is not offered."""
     rewards: Floats
     """Got on each arrival in a state. A terminal state pays once."""
+    action_rewards: Floats
+    """(state, action): got besides, on taking the action."""
+    transition_rewards: sparse.csr_array
+    """Laid out as `transitions`: got besides, on making that transition."""
     start: Floats
-    horizon: int
+    """The probability of starting in each state."""
+    horizon: int | None = None
+    """The most choices in a trial. With None, a trial runs until a terminal state."""
+    discount: float = 1.0
+    """What a reward is worth one step before it comes, as a share of its size."""
+    observations: Any = None
+    """(action, state arrived in, observation): the probability of each observation. Given, they hide the state."""
+    observation_names: tuple[str, ...] = ()
     name: str = "task"
-    utility: UtilityRule = "linear"
-    """"linear" (Eq. 8), "range", "probability", or a function from an array of rewards to ρ."""
+    utility: UtilityRule = "adaptive"
+    """From rewards to firing rates. "adaptive" is linear, on a scale that follows the values at stake. "linear" scales
+    by the largest reward, as Solway and Botvinick do. Or "range", "probability", or a function from rewards to ρ."""
     reward_scale: float | None = None
-    """Eq. 8's scale. By default it is the largest reward of the run."""
+    """The reward that fires at the peak rate. Giving it fixes the scale, as "linear" does."""
     habits: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """Prior weights of actions, by state. Those not listed weigh 1."""
     offers: Mapping[str, Offer] = field(default_factory=dict)
@@ -63,17 +87,21 @@ class Task:
         rewards: Any,
         *,
         start: Any,
-        horizon: int,
+        horizon: int | None = None,
+        discount: float = 1.0,
+        observations: Any = None,
         states: Sequence[str] | None = None,
         actions: Sequence[str] | None = None,
         terminal: Iterable[str | int] = (),
+        move_rewards: MoveRewards | None = None,
         **options: Any,
     ) -> "Task":
-        """A task from `transitions[s, a, s']` and `rewards[s']`.
+        """A task from `transitions[s, a, s']` and `rewards[s']`, `rewards[s, a]` or `rewards[s, a, s']`.
 
         Sparse transitions are a 3-D array, a (states × actions, states) matrix, or a list with a matrix
         for each action. A row of zeros is an action that the state does not offer, and a state that offers
-        none is terminal. `start` is a state, by name or index, or a distribution.
+        none is terminal. `start` is a state, by name or index, or a distribution. `observations[a, s', o]`
+        hides the state. `move_rewards` adds rewards of actions by name, as in `from_names`.
         """
         matrix = parsing.stack_transitions(transitions)
         state_names = parsing.names_for("state", states, matrix.shape[1])
@@ -82,30 +110,36 @@ class Task:
             known = state_names if isinstance(state, str) else range(len(state_names))
             row = require_name("state", state, known, "terminal") * len(action_names)
             matrix.data[matrix.indptr[row] : matrix.indptr[row + len(action_names)]] = 0
-        return cls(
-            state_names,
-            action_names,
-            parsing.checked_transitions(matrix, state_names, action_names),
-            parsing.per_state("rewards", rewards, state_names),
-            parsing.start_distribution(start, state_names),
-            horizon,
-            **options,
+        matrix = parsing.checked_transitions(matrix, state_names, action_names)
+        paid = read_rewards(rewards, state_names, action_names)
+        if move_rewards is not None:
+            paid = with_move_rewards(paid, move_rewards, state_names, action_names)
+        start = parsing.start_distribution(start, state_names)
+        task = cls(
+            state_names, action_names, matrix, *paid, start, horizon, discount, observations, **options
         )
+        for named in (rewards, move_rewards):
+            task._require_possible(named)
+        return task
 
     @classmethod
     def from_names(
         cls,
         transitions: Moves,
-        rewards: Mapping[str, float],
+        rewards: NamedRewards,
         *,
         start: str | Mapping[str, float],
-        horizon: int,
+        horizon: int | None = None,
         **options: Any,
     ) -> "Task":
         """A task from `{state: {action: next state, or {next state: probability}}}`.
 
         A state without actions is terminal. It must be listed in `transitions` or `rewards`, so that a
         misspelt name is an error and not a new state. Rewards that are not listed are 0.
+
+        `rewards` gives `{state: reward for arriving}`, or `{state: {action: reward, or {next state: reward}}}`.
+        Where a state needs both, give the second form as `move_rewards`. `observations` is
+        `{action: {state arrived in: observation, or {observation: probability}}}`.
         """
         moves = parsing.as_mapping("transitions", transitions)
         states = list(dict.fromkeys([*moves, *parsing.as_mapping("rewards", rewards)]))
@@ -123,12 +157,26 @@ class Task:
                 require_name("state", state, [each for each in states if each in linked], "rewards")
         return task
 
+    @classmethod
+    def from_gymnasium(
+        cls, env: Any, *, discount: float, horizon: int | None = None, start: Any = None, **options: Any
+    ) -> "Task":
+        """The task of an environment with a transition table `P`, such as FrozenLake, CliffWalking or Taxi.
+
+        State 7 is named `s7`, and action 2 `a2`. By default `start` is the environment's `initial_state_distrib`.
+        """
+        return cls.from_arrays(
+            **gymnasium_arguments(env, start) | options, horizon=horizon, discount=discount
+        )
+
     def __post_init__(self) -> None:
-        object.__setattr__(self, "horizon", require_count("horizon", self.horizon, most=MOST_STEPS))
+        if self.horizon is not None:
+            object.__setattr__(self, "horizon", require_count("horizon", self.horizon, most=MOST_STEPS))
+        object.__setattr__(self, "discount", require_number("discount", self.discount, least=0, most=1))
         object.__setattr__(self, "timing", amended(Timing(), self.timing, "timing"))
         if self.learning is not None:
             object.__setattr__(self, "learning", amended(Learning(), self.learning, "learning"))
-        size = self.horizon * self.transitions.shape[0]
+        size = (self.horizon or 1) * self.transitions.shape[0]
         require_count("steps × states × actions", size, most=MOST_POLICY_ENTRIES)
         for state in np.flatnonzero((self.start > 0) & self.terminal)[:1]:
             raise NeuroplanError(f"start: {self.states[state]!r} is terminal; it offers no action")
@@ -139,11 +187,42 @@ class Task:
         require_number("offer_noise", self.offer_noise, least=0, most=2)
         for column, offer in self.offers.items():
             require_name("state", offer.state, self.states, f"offers: {column}")
-        for array in (self.rewards, self.start, self.prior, self.transitions.data):
+        for array in (self.rewards, self.action_rewards, self.start, self.prior, self.transitions.data):
             array.flags.writeable = False
         # These check the remaining fields now, while the error still points at its cause.
         self.fitted_utility()(self.rewards)
         _ = self.variant_transitions
+        if self.observations is not None:
+            self._check_observations()
+        if self.horizon is None and self.discount == 1:
+            self._require_an_end()
+
+    def _require_possible(self, rewards: Any) -> None:
+        if isinstance(rewards, Mapping):
+            require_possible(rewards, self.possible_transitions, self.states, self.actions)
+
+    def _require_an_end(self) -> None:
+        endless = self.reachable[0] & np.isinf(paths.fewest_moves(self._graph.T, self.ends))
+        if endless.any():
+            raise NeuroplanError(
+                f"no terminal state can be reached from {self.states[endless.argmax()]!r}, so its rewards would add "
+                "up for ever; give a `horizon`, or a `discount` below 1"
+            )
+
+    def _check_observations(self) -> None:
+        array, names = hidden.read_observations(
+            self.observations, self.observation_names, self.states, self.actions
+        )
+        object.__setattr__(self, "observations", array)
+        object.__setattr__(self, "observation_names", names)
+        unsupported = {
+            "learning": self.learning,
+            "variants": self.variants,
+            "a utility function": callable(self.utility),
+        }
+        if used := [name for name, value in unsupported.items() if value]:
+            raise NeuroplanError(f"a task with observations cannot have {used[0]}")
+        _ = self.beliefs
 
     def replace(self, **changes: Any) -> "Task":
         """A changed copy. Mappings for `rewards`, `transitions`, `timing` and `learning` change only what they list."""
@@ -153,7 +232,10 @@ class Task:
         if isinstance(changes.get("rewards"), Mapping) and "schedule" not in changes:
             self._refuse_if_scheduled(changes["rewards"])
         if "rewards" in changes:
-            changes["rewards"] = parsing.per_state("rewards", changes["rewards"], self.states, self.rewards)
+            own = Rewards(self.rewards, self.action_rewards, self.transition_rewards)
+            given = changes["rewards"]
+            changes |= read_rewards(given, self.states, self.actions, own)._asdict()
+            self._require_possible(given)
         if "start" in changes:
             changes["start"] = parsing.start_distribution(changes["start"], self.states)
         if "transitions" in changes:
@@ -238,36 +320,116 @@ class Task:
         return possible
 
     @cached_property
+    def move_rewards(self) -> Floats:
+        """For each possible transition, what it pays beside the reward for arriving."""
+        possible = self.possible_transitions
+        rows = parsing.entry_rows(possible)
+        return np.asarray(self.action_rewards.ravel()[rows] + self.transition_rewards[rows, possible.indices])
+
+    @cached_property
+    def ends(self) -> NDArray[np.bool_]:
+        """The states in which a trial stops: the terminal ones and, without a horizon, those that idle for nothing."""
+        possible = self.possible_transitions
+        origins = parsing.entry_rows(possible) // len(self.actions)
+        matters = (origins != possible.indices) | (self.rewards[origins] + self.move_rewards != 0)
+        idle = np.bincount(origins[matters], minlength=len(self.states)) == 0
+        return np.asarray(self.terminal | (idle & (self.horizon is None)))
+
+    @cached_property
+    def _graph(self) -> sparse.csr_array:
+        return paths.state_graph(self.possible_transitions)
+
+    @cached_property
     def reachable(self) -> NDArray[np.bool_]:
-        """(step, state), with `horizon + 1` steps: where the agent can be before each choice, and last."""
-        reachable = np.zeros((self.horizon + 1, len(self.states)), dtype=np.bool_)
-        reachable[0] = self.start > 0
-        arrivals = self.possible_transitions.T
-        for step in range(self.horizon):
-            reachable[step + 1] = arrivals @ np.repeat(reachable[step], len(self.actions)) > 0
-        return reachable
+        """(step, state): where the agent can be before each choice, and last. Without a horizon there is one step."""
+        return paths.reachable_by_step(self._graph, self.start > 0, self.horizon)
+
+    @cached_property
+    def depth(self) -> int:
+        """How many moves ahead a plan must look: the longest trial or, without a horizon, the farthest state."""
+        if self.horizon is not None:
+            return int(self.reachable[1:].any(axis=1).sum())
+        nearest_start, nearest_end = (
+            paths.fewest_moves(self._graph, self.start > 0),
+            paths.fewest_moves(self._graph.T, self.ends),
+        )
+        moves = np.append(nearest_start, nearest_end[self.start > 0])
+        return max(1, int(moves[np.isfinite(moves)].max()))
+
+    @cached_property
+    def most_steps(self) -> int:
+        """When a trial is stopped. Without a horizon: once discounting leaves nothing, or the agent is lost."""
+        if self.horizon is not None:
+            return self.depth
+        if (self.ends & self.reachable[1]).any():
+            return min(max(_USUAL_MOST_STEPS, 4 * self.depth), MOST_STEPS)
+        return min(ceil(log(_NEGLIGIBLE_DISCOUNT) / log(max(self.discount, 1e-9))), MOST_STEPS)
+
+    @cached_property
+    def beliefs(self) -> hidden.Beliefs:
+        """Those that an agent can come to hold, in a task with observations."""
+        process = hidden.HiddenProcess(
+            self.states, self.actions, self.transitions, self.observations, self.offered
+        )
+        return hidden.reachable_beliefs(process, self.start, self.horizon)
+
+    @cached_property
+    def as_planned(self) -> "Task":
+        """The task over which an agent plans: this one or, if the state is hidden, one whose states are beliefs."""
+        if self.observations is None:
+            return self
+        names, held, transitions = self.beliefs.names, self.beliefs.probabilities, self.beliefs.transitions
+        by_action = self.action_rewards + (self.transitions * self.transition_rewards).sum(axis=1).reshape(
+            self.offered.shape
+        )
+        offered = np.diff(transitions.indptr).reshape(len(names), -1) > 0
+        habits = {
+            name: {
+                action: weight
+                for action, weight, is_on in zip(self.actions, weights, on, strict=True)
+                if is_on
+            }
+            for name, weights, on in zip(names, held @ self.prior, offered, strict=True)
+            if self.habits
+        }
+        paid = Rewards.none(*offered.shape)._replace(
+            rewards=held @ self.rewards, action_rewards=held @ by_action
+        )
+        kept = {
+            name: getattr(self, name) for name in ("horizon", "discount", "name", "utility", "reward_scale")
+        }
+        return Task(names, self.actions, transitions, *paid, np.eye(1, len(names))[0], habits=habits, **kept)
+
+    @property
+    def has_fixed_scale(self) -> bool:
+        """Whether `utility` or `reward_scale` says which rate stands for which reward."""
+        return self.utility != "adaptive" or self.reward_scale is not None
 
     def fitted_utility(self, rewards: Floats | None = None, *, noisy: bool = False) -> Utility:
         """The task's utility, on a scale that covers `rewards`: by default, the task's own."""
         rewards = self.rewards if rewards is None else rewards
-        if self.utility == "probability":
-            return Utility(self.utility, 0.0, 1.0, status_quo=float(self.rewards[self.start.argmax()]))
+        rule = "linear" if self.utility == "adaptive" else self.utility
+        if self.move_rewards.any():
+            rewards = np.append(rewards, self.rewards[self.possible_transitions.indices] + self.move_rewards)
+        if rule == "probability":
+            return Utility(rule, 0.0, 1.0, status_quo=float(self.rewards[self.start.argmax()]))
         low, high = float(rewards.min()), float(rewards.max())
         require_number("the size of the largest reward", max(-low, high), most=_LARGEST_REWARD)
         if self.terminal.any():
             low, high = min(low, 0.0), max(high, 0.0)
-        if self.reward_scale is not None and self.utility == "linear":
+        if self.reward_scale is not None and rule == "linear":
             if max(-low, high) > self.reward_scale:
                 raise NeuroplanError(
                     f"reward_scale is {self.reward_scale:g}, below the largest reward, {max(-low, high):g}"
                 )
-            return Utility(self.utility, -self.reward_scale, self.reward_scale)
-        margin = (NOISE_HEADROOM - 1) * (high - low if self.utility == "range" else max(-low, high)) * noisy
-        return Utility(self.utility, low - margin, high + margin)
+            return Utility(rule, -self.reward_scale, self.reward_scale)
+        margin = (NOISE_HEADROOM - 1) * (high - low if rule == "range" else max(-low, high)) * noisy
+        return Utility(rule, low - margin, high + margin)
 
     def moves(self) -> pd.DataFrame:
         """A row per transition: `state`, `action`, `next_state`, `probability` and `reward`."""
-        state, action = np.divmod(parsing.entry_rows(self.transitions), len(self.actions))
+        rows = parsing.entry_rows(self.transitions)
+        state, action = np.divmod(rows, len(self.actions))
         states, following = np.array(self.states), self.transitions.indices
         return pd.DataFrame(
             {
@@ -275,7 +437,9 @@ class Task:
                 "action": np.array(self.actions)[action],
                 "next_state": states[following],
                 "probability": self.transitions.data,
-                "reward": self.rewards[following],
+                "reward": self.rewards[following]
+                + self.action_rewards[state, action]
+                + self.transition_rewards[rows, following],
             }
         )
 
@@ -286,10 +450,13 @@ class Task:
             "paradigm": self.paradigm,
             "states": list(self.states),
             "actions": list(self.actions),
-            "transitions": self.moves().drop(columns="reward").to_dict("list"),
+            "transitions": self.moves().to_dict("list"),
             "rewards": self.rewards.tolist(),
             "start": self.start.tolist(),
             "horizon": self.horizon,
+            "discount": self.discount,
+            "observations": None if self.observations is None else self.observations.tolist(),
+            "observation_names": list(self.observation_names),
             "utility": getattr(self.utility, "__name__", str(self.utility)),
             "reward_scale": self.reward_scale,
             "habits": self.habits,
@@ -301,8 +468,10 @@ class Task:
         }
 
     def __repr__(self) -> str:
-        size = f"{len(self.states)} states, {len(self.actions)} actions, horizon {self.horizon}"
-        return f"Task({self.name!r}: {size})"
+        size = f"{len(self.states)} states, {len(self.actions)} actions"
+        horizon = f"horizon {self.horizon}" if self.horizon else "no horizon"
+        discount = f", discount {self.discount:g}" * (self.discount < 1)
+        return f"Task({self.name!r}: {size}, {horizon}{discount})"
 
     def _repr_html_(self) -> str:
         from html import escape

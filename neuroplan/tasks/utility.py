@@ -10,7 +10,7 @@ from neuroplan.errors import NeuroplanError
 from neuroplan.tasks.parsing import Floats, as_numbers
 
 UtilityRule = str | Callable[[Floats], Floats]
-UTILITY_NAMES = ("linear", "range", "probability")
+UTILITY_NAMES = ("adaptive", "linear", "range", "probability")
 NOISE_HEADROOM = 1.25
 """How far the scale lies above the largest reward when utility is noisy: at ρ = 1 noise does nothing."""
 

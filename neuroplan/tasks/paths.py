@@ -1,0 +1,38 @@
+"""Where a task's transitions can lead, and in how many moves. It depends on no reward."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from neuroplan.tasks.parsing import Floats, entry_rows
+
+
+def state_graph(transitions: sparse.csr_array) -> sparse.csr_array:
+    """(state, next state): non-zero where some action can lead."""
+    rows, states = transitions.shape
+    origins = entry_rows(transitions) // (rows // states)
+    return sparse.csr_array((transitions.data, (origins, transitions.indices)), shape=(states, states))
+
+
+def fewest_moves(graph: sparse.sparray, origins: NDArray[np.bool_]) -> Floats:
+    """To each state from the nearest of the origins, or infinity."""
+    moves, frontier, count = np.where(origins, 0, np.inf), origins, 0
+    arrivals = sparse.csr_array(graph).T
+    while frontier.any():
+        frontier, count = (arrivals @ frontier > 0) & np.isinf(moves), count + 1
+        moves[frontier] = count
+    return moves
+
+
+def reachable_by_step(
+    graph: sparse.csr_array, start: NDArray[np.bool_], horizon: int | None
+) -> NDArray[np.bool_]:
+    """(step, state): before each choice, and last. Without a horizon, before any choice and after any."""
+    if horizon is None:
+        ever = np.isfinite(fewest_moves(graph, start))
+        return np.array([ever, graph.T @ ever > 0])
+    reachable = np.zeros((horizon + 1, len(start)), dtype=np.bool_)
+    reachable[0], arrivals = start, graph.T
+    for step in range(horizon):
+        reachable[step + 1] = arrivals @ reachable[step] > 0
+    return reachable
