@@ -25,7 +25,7 @@ def planning_times(request: Request, world: World) -> Floats:
         return np.full(len(world.table), parameters["planning_time"])
     posed = world.table[columns]
     problems, distinct = posed.groupby(columns, sort=False, observed=True).ngroup(), posed.drop_duplicates()
-    if task.utility == "linear":
+    if task.utility in ("adaptive", "linear"):
         scale = max(-world.utility.lowest, world.utility.highest, np.abs(task.rewards).max())
         task = task.replace(reward_scale=scale or None)
     seconds = np.full(len(distinct), np.nan)

@@ -54,7 +54,7 @@ class World:
         ends = np.array([task.rewards, task.rewards])
         for state, rewards in self._rewards.items():
             ends[:, state] = rewards.min(), rewards.max()
-        if task.reward_scale is None and task.utility in ("linear", "range"):
+        if task.reward_scale is None and task.utility in ("adaptive", "linear", "range"):
             ends[:, self.offered_states] *= np.exp(_OFFER_HEADROOM_SDS * task.offer_noise)
         believed = [task.learning.initial_reward] if task.learning and task.learning.rewards else []
         return np.append(ends, believed)

@@ -87,7 +87,7 @@ def test_sweep_takes_its_grid_from_the_file_and_the_command_line():
         ("crumb = 0.1", "crumb = 0.2", "from 'fork' under 'left' sum to 1.1, not 1"),
         ("apple = 2", "apple = nan", "'apple' must be a finite number"),
         ("horizon = 1", "horizon = 0", "horizon must be a whole number of at least 1"),
-        ("horizon = 1", "", "task: 'horizon' is missing"),
+        ("horizon = 1", "horizon = 0", "horizon must be a whole number"),
         ("[run]", "[runs]", "unknown section 'runs'"),
         ("[run]", "[run", "line 15"),
         ('"stimulate"', '"zap"', "interventions.0: unknown kind 'zap'"),

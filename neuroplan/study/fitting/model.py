@@ -47,11 +47,11 @@ def checked_ranges(task: Task, free: Free | None, timed: bool, fixed: Collection
         "non_decision": (timed, "response times in a column `rt`"),
         "relative_value": (len(task.offers) == 2, "a task with two offers"),
         "offer_noise": (bool(task.offers), "a task with offers"),
-        "sensitivity": (task.utility == "linear", "a task with linear utility"),
+        "sensitivity": (task.utility in ("adaptive", "linear"), "a task with linear utility"),
     }
     if free is None:
         noise = "offer_noise" if task.offers and (not timed or "neurons" in fixed) else "neurons"
-        drift = "sensitivity" if task.utility == "linear" else "gain"
+        drift = "sensitivity" if task.utility in ("adaptive", "linear") else "gain"
         usual = [noise, *[drift, "urgency"] * timed, "relative_value", *OUTSIDE_THE_CIRCUIT]
         free = [name for name in usual if needs.get(name, (True,))[0] and name not in fixed]
     given = free if isinstance(free, Mapping) else dict.fromkeys([free] if isinstance(free, str) else free)
@@ -107,7 +107,7 @@ class Family:
             (column, first), (_, second) = task.offers.items()
             worth = replace(first, value=values["relative_value"] * second.value)
             task = task.replace(offers={**task.offers, column: worth})
-        if task.utility == "linear" and (task.reward_scale is None or "sensitivity" in values):
+        if task.utility in ("adaptive", "linear") and (task.reward_scale is None or "sensitivity" in values):
             # Pinned, or the same parameters would mean another circuit under other conditions.
             bare, seed = task.replace(schedule=None, reward_scale=None), np.random.SeedSequence(0)
             utility = World(bare, self._distinct, len(self._distinct), 1, seed, False).utility
