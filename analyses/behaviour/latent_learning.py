@@ -22,10 +22,15 @@ _SPARE_STEPS = 4
 _CORRECT = {f"J{number}": {"L": "left", "R": "right"}[turn] for number, turn in enumerate("LRRLLR", 1)}
 _THINKING_ITERATIONS = 45
 """Before the first turn. Later turns are prompt, or an indifferent rat would wait at each."""
+_SUPPLIED = (
+    "where the food is, and the map. The rat is told of the food before its first fed run, whereas Blodgett's had "
+    "to find it. Python counts where each turn led, and sets the weights. The neurons plan the route on that map."
+)
 
 
 def run(settings: Settings) -> Result:
-    return across_levels(settings, _at_level, rows=1, levels=[MESSAGES] if settings.quick else CIRCUIT_LEVELS)
+    levels = [MESSAGES] if settings.quick else CIRCUIT_LEVELS
+    return replace(across_levels(settings, _at_level, rows=1, levels=levels), supplied=_SUPPLIED)
 
 
 def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
@@ -42,7 +47,9 @@ def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
 
     foodless, fed = latent[:, :foodless_days].mean(axis=1), latent[:, foodless_days]
     yield bench.claim("Wrong turns without food", mean(foodless), above=0.25, paper="stay high")
-    yield bench.claim("Their fall on the first day with food", mean(foodless - fed), above=0, paper="at once")
+    yield bench.claim(
+        "Their fall once the rat is told of food", mean(foodless - fed), above=0, paper="abrupt"
+    )
     saved = mean(naive[:, 0]) - mean(fed)
     yield bench.claim(
         "Wrong turns on that day, naive minus explored", saved, above=0, paper="exploring helps"

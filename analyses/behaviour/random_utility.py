@@ -71,7 +71,7 @@ def _straight_drift(bench: Bench, ax: Axes, task: npl.Task) -> Claim:
     )
     bend = mean((last - middle) - (middle - first)) / float((last - first).mean() / 2)
     text = "Fixed utility: relative change of drift, first half to second"
-    return bench.claim(text, bend, above=-1 / 3, below=1 / 3, paper="0, a straight line")
+    return bench.claim(text, bend, above=-1 / 3, below=1 / 3, paper="a straight line")
 
 
 def _log_ratio(course: Course) -> xr.DataArray:

@@ -1,6 +1,7 @@
 """Simulation 3.2, Figure 10: a striatal unit follows its own action's value, and not the other's."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,9 +10,9 @@ import neuroplan as npl
 from analyses.cells import saccades
 from analyses.framework import panels
 from analyses.framework.bench import PAPER_TRIALS, Bench, across_levels
-from analyses.framework.claims import Claim, Result, Settings
+from analyses.framework.claims import Claim, Result, Settings, near
 from analyses.framework.estimates import logistic_fit, slopes
-from analyses.framework.levels import CIRCUIT_LEVELS, MESSAGES
+from analyses.framework.levels import CIRCUIT_LEVELS
 
 _PAIRS = 11 * 11
 _MOST_ITERATIONS = 150
@@ -21,12 +22,17 @@ _STEP = 0.01
 _STATUS_QUO = 0.5
 _STEEPER = (
     "Eq. B2's slope varies inversely with the noise that an iteration adds, which depends on how many messages "
-    "in the loop are sampled. Ours samples each pool once, and its choice curve is steeper than the paper's."
+    "in the loop are sampled. Our messages sample each pool once, and pools of 100 neurons are less noisy still, "
+    "so the choice curve is steeper than the paper's. That the paper's slope is per 0.01 of ρ is our reading."
+)
+_SUPPLIED = (
+    "the action values. Each action leads for certain to one target, whose reward the task gives, so a striatal "
+    "pool relays that input. The rows show that the choice does not leak into it, not that a value is worked out."
 )
 
 
 def run(settings: Settings) -> Result:
-    return across_levels(settings, _at_level, rows=3, levels=CIRCUIT_LEVELS)
+    return replace(across_levels(settings, _at_level, rows=3, levels=CIRCUIT_LEVELS), supplied=_SUPPLIED)
 
 
 def _at_level(bench: Bench, choices: Axes, preferred: Axes, other: Axes) -> Iterator[Claim]:
@@ -41,17 +47,11 @@ def _at_level(bench: Bench, choices: Axes, preferred: Axes, other: Axes) -> Iter
     panels.label(choices, "ρ(left) − ρ(right)", "Share of left choices", panels.PROBABILITY)
 
     _, on_left, on_right = logistic_fit(trials.chose_left, trials.left / _STEP, trials.right / _STEP)
-    yield bench.claim("Eq. B2: slope on the action's own ρ, per 0.01", on_left, above=0, paper="0.82")
-    yield bench.claim("Eq. B2: slope on the other's", on_right, below=0, paper="−0.82")
-    if bench.level == MESSAGES:
-        yield bench.claim(
-            "Eq. B2: the slope is the paper's, within a quarter",
-            on_left,
-            above=0.75 * _PAPER_SLOPE,
-            below=1.25 * _PAPER_SLOPE,
-            paper="0.82",
-            known_failure=_STEEPER,
-        )
+    yield bench.claim("Choices follow the action's own ρ", on_left, above=0, paper="rises")
+    yield bench.claim("Choices go against the other's ρ", on_right, below=0, paper="falls")
+    for whose, slope, sign in (("the action's own", on_left, 1), ("the other's", on_right, -1)):
+        text = f"Eq. B2: slope on {whose} ρ, per 0.01"
+        yield bench.claim(text, slope, **near(sign * _PAPER_SLOPE), known_failure=_STEEPER)
 
     # Eq. B3 puts values on the scale of log odds; the claims go back to ρ, on which a perfect unit has slope 1.
     per_rho = on_left.value / _STEP

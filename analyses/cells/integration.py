@@ -51,9 +51,11 @@ def _at_level(bench: Bench, dlpfc: Axes, ofc: Axes) -> Iterator[Claim]:
         "Policy ramp against the value difference, each over its mean", steepening, above=0, paper="steeper"
     )
     level = slopes(value.mean("time"), advantage)[0]
-    yield bench.claim("Slope of the OFC unit's level on its ρ", level, above=0.75, below=1.25, paper="1")
     yield bench.claim(
-        "OFC trend over the policy's", mean(creep) / typical, above=-0.25, below=0.25, paper="0"
+        "Slope of the OFC unit's level on its ρ", level, above=0.75, below=1.25, paper="follows it"
+    )
+    yield bench.claim(
+        "OFC trend over the policy's", mean(creep) / typical, above=-0.25, below=0.25, paper="stays level"
     )
 
 

@@ -30,11 +30,11 @@ def _at_level(bench: Bench, *axes: Axes) -> Iterator[Claim]:
             trials.activity, trials[own], trials[other], trials.outcome == name
         )
         yield bench.claim(
-            f"Unit {name}: slope on its own juice's ρ", on_own, above=0.75, below=1.25, paper="1"
+            f"Unit {name}: slope on its own juice's ρ", on_own, above=0.75, below=1.25, paper="follows it"
         )
         yield bench.claim(
-            f"Unit {name}: slope on the other's ρ", on_other, above=-0.25, below=0.25, paper="0"
+            f"Unit {name}: slope on the other's ρ", on_other, above=-0.25, below=0.25, paper="no effect"
         )
         yield bench.claim(
-            f"Unit {name}: effect of choosing it", on_choice, above=-0.05, below=0.05, paper="0"
+            f"Unit {name}: effect of choosing it", on_choice, above=-0.05, below=0.05, paper="no effect"
         )

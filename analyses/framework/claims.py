@@ -1,8 +1,10 @@
 """What an analysis is given, and what it returns."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from math import inf
+from typing import Any
 from zlib import crc32
 
 import pandas as pd
@@ -11,6 +13,19 @@ from matplotlib.figure import Figure
 from analyses.framework.estimates import Estimate
 from analyses.framework.levels import Level
 from analyses.framework.scorecard import claims_markdown
+
+# A number that opens the paper's entry, as in "0.82", "→ 1", "near 1" or "recorded: 22 to 25".
+_PUBLISHED = re.compile(r"(?:→ |near |about |recorded: )?([−-]?\d+\.?\d*)(?: to ([−-]?\d+\.?\d*))?")
+
+
+def near(published: float, within: float = 0.25) -> dict[str, Any]:
+    """The arguments of a claim that ours is the paper's number, to within this share of it."""
+    margin = within * abs(published)
+    return {
+        "above": published - margin,
+        "below": published + margin,
+        "paper": f"{published:g}".replace("-", "−"),
+    }
 
 
 @dataclass(frozen=True)
@@ -39,13 +54,24 @@ class Claim:
     above: float = -inf
     below: float = inf
     paper: str = ""
-    """The paper's value, or what it says in words."""
+    """The paper's value, which the criterion must then test, or what it says in words."""
     known_failure: str = ""
     """Why the claim does not come out. Without a reason it should hold."""
 
     def __post_init__(self) -> None:
         if (self.above, self.below) == (-inf, inf):
             raise ValueError(f"{self.text!r} has no criterion, so it could not fail")
+
+    @property
+    def tests_its_number(self) -> bool:
+        """Whether a published number meets the criterion, and nothing does that is off by over half of it."""
+        if not (found := _PUBLISHED.match(self.paper)):
+            return True
+        low, high = (float(each.replace("−", "-")) for each in (found[1], found[2] or found[1]))
+        # A probability that tends to 1 cannot overshoot.
+        below = min(self.below, 1.0) if self.paper.startswith(("→", "near")) else self.below
+        margin = max(abs(low), abs(high)) / 2
+        return low - margin <= self.above <= low and high <= below <= high + margin
 
     @property
     def passed(self) -> bool:
@@ -68,6 +94,8 @@ class Result:
 
     claims: Sequence[Claim]
     figure: Figure
+    supplied: str = ""
+    """The part of the result that the task or Python supplies, and that the neurons are not to be credited with."""
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(
@@ -80,6 +108,7 @@ class Result:
                 "passed": claim.passed,
                 "should_hold": claim.should_hold,
                 "reason": claim.known_failure,
+                "supplied": self.supplied,
             }
             for claim in self.claims
         )

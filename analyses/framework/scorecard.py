@@ -55,8 +55,9 @@ def summary(claims: pd.DataFrame) -> str:
 
 def claims_markdown(claims: pd.DataFrame) -> str:
     reasons = [f"Known failure: {reason}" for reason in claims.reason[~claims.passed].unique() if reason]
+    supplied = [f"Not computed by the neurons: {text}" for text in claims.supplied.unique() if text]
     table = _by_level(claims)
-    return "\n\n".join([markdown_table(list(table.columns), table.to_numpy().tolist()), *reasons])
+    return "\n\n".join([markdown_table(list(table.columns), table.to_numpy().tolist()), *supplied, *reasons])
 
 
 def markdown(claims: pd.DataFrame, headings: Mapping[str, str]) -> str:
