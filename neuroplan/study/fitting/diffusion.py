@@ -41,13 +41,16 @@ class Diffusion(NamedTuple):
         left = np.maximum(1 - time * fall, _SHORTEST)
         clock, gap = time / (left * bound**2), 1 - start
         rise, spread = bound * (left - start), 1 + variance * time
-        exponent = bound**2 * fall * (left - start**2) + (rise * (variance * rise + 2 * drift) - drift**2 * time) / spread
+        exponent = (
+            bound**2 * fall * (left - start**2)
+            + (rise * (variance * rise + 2 * drift) - drift**2 * time) / spread
+        )
         early = clock < _SERIES_MEET
         exponent = exponent - np.where(early, gap**2 / clock, np.pi**2 / 4 * clock)
 
         beyond, behind = (np.exp(np.maximum((sign * 4 * gap - 8) / clock, -100)) for sign in (-1, 1))
         images = (gap + (gap + 4) * beyond + (gap - 4) * behind) / np.sqrt(2 * np.pi * clock**3)
-        decay, cosine = np.exp(np.maximum(-np.pi**2 / 8 * clock, -10)), np.cos(np.pi / 2 * gap)
+        decay, cosine = np.exp(np.maximum(-(np.pi**2) / 8 * clock, -10)), np.cos(np.pi / 2 * gap)
         cubed = decay * decay * decay
         overtones = 4 * cosine * cubed + 3 * (4 * cosine**2 - 1) * cubed * cubed * decay * decay
         sines = np.pi / 4 * np.sqrt(1 - cosine**2) * (1 + overtones)
