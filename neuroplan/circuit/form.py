@@ -22,6 +22,8 @@ from neuroplan.tasks.task import Task
 Indices = NDArray[np.intp]
 POOL_COLUMNS = ["region", "label", "step", "state", "action"]
 """The columns of `Circuit.pools` that say what a pool encodes."""
+TERMINALS = "terminals"
+"""The region of pools that stand for what axon terminals release. Their `state` is the region they lie in."""
 
 
 class Branches(NamedTuple):

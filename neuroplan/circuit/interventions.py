@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuroplan.circuit.arithmetic import MOST_DRIVE
-from neuroplan.circuit.form import POOL_COLUMNS, Circuit, Indices
+from neuroplan.circuit.form import POOL_COLUMNS, TERMINALS, Circuit, Indices
 from neuroplan.errors import NeuroplanError, require_count, require_name, require_number, unknown_name
 from neuroplan.tasks.parsing import Floats
 
@@ -82,7 +82,7 @@ class Intervention(ABC):
         return chosen
 
     def chosen_synapses(self, circuit: Circuit) -> Indices:
-        regions = circuit.pools.region
+        regions = circuit.pools.region.mask(circuit.pools.region == TERMINALS, circuit.pools.state)
         for region in listed(self.to):
             require_name("region", region, regions.unique(), self.kind)
         onto = regions.isin(listed(self.to)).to_numpy()[circuit.branches.pool[circuit.synapses.branch]]

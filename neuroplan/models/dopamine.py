@@ -1,50 +1,135 @@
-"""Dopamine neurons whose release is the precision γ."""
+"""Dopamine neurons whose firing is the change in the precision γ, and whose release is γ itself.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+With each rate as 1 at rest, and the target T = γ at the felt cost:
 
+    error = (T / settled)^k        settled' = settled · error        cells = (T / settled)^k
+    release = settled · cells
+
+The error drives the settled precision to the target, and is back at rest once that has arrived. The cells get
+the same drive but feed nothing back, so that stimulating or clamping them does not cancel itself.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neuroplan.circuit.form import TERMINALS
 from neuroplan.circuit.neuron import Neuron
-from neuroplan.circuit.wiring import Branch, Pool, Sum, Wiring
-from neuroplan.errors import require_number
+from neuroplan.circuit.wiring import Branch, Pool, Sum, Wiring, total
+from neuroplan.errors import require_count, require_number
+
+TARGETS = {"VTA": "DLPFC", "SN": "striatum"}
+"""Where each group of dopamine cells releases."""
+CELLS, RELEASE = "precision", "dopamine release"
+"""The labels of the cells' pools and of their terminals'."""
+_LOOP_REGION = "RMTg"
+_USUAL_RESTING_RELEASE = 0.2
+"""As a drive. It leaves room for a burst to multiply it before the pool saturates."""
 
 
 @dataclass(frozen=True)
 class Dopamine:
+    """The settings of the dopamine cells. The dynamics were fitted to recorded cells (docs/dopamine.md)."""
+
     rest_rate: float = 5.5
-    autoinhibition: float = 3.0
-    """k: the neurons fire at target · (target / released)^k, so that a change in target is a burst or dip."""
+    """The cells' firing, in hertz, while precision does not change."""
+    autoinhibition: float = 17.0
+    """k: how steeply the cells burst or dip while precision differs from what has settled. 0 leaves them at rest."""
     clearance: float = 0.4
-    """The time constant of released dopamine."""
+    """The time constant of released dopamine, in seconds. The spikes in a burst grow in proportion to it."""
     cost_weight: float = 2.0
     """κ / β in the planning circuit's γ = α / (β + κ(1 − J))."""
+    cost_time: float = 0.08
+    """The time constant, in seconds, with which a change in expected cost reaches the cells."""
+    feedback_time: float = 0.045
+    """The time constant, in seconds, of the feedback that ends a burst."""
+    channels: int = 1
+    """How many kinds of cell each region has, from quick to slow. Each kind takes five pools."""
+    spread: float = 1.35
+    """The ratio of one channel's `cost_time` to the next quicker one's."""
 
     def __post_init__(self) -> None:
         require_number("dopamine: rest_rate", self.rest_rate, least=0.5, most=20)
-        require_number("dopamine: autoinhibition", self.autoinhibition, least=0, most=8)
+        require_number("dopamine: autoinhibition", self.autoinhibition, least=0, most=40)
         require_number("dopamine: clearance", self.clearance, least=0.05, most=5)
         require_number("dopamine: cost_weight", self.cost_weight, least=0, most=10)
+        require_number("dopamine: cost_time", self.cost_time, least=0.01, most=1)
+        require_number("dopamine: feedback_time", self.feedback_time, least=0.002, most=0.2)
+        require_count("dopamine: channels", self.channels, most=5)
+        require_number("dopamine: spread", self.spread, least=1, most=2)
 
-    def released(self, region: str, neuron: Neuron) -> Sum:
-        """The region's dopamine, as 1 at rest."""
-        return Pool("precision", state=region) * (neuron.peak_rate / self.rest_rate)
 
-    def wire(
-        self, wiring: Wiring, region: str, neuron: Neuron, target: Sequence[Branch], sweeps: bool
-    ) -> None:
-        """Add the region's dopamine pool. The product of the `target` branches is γ, as 1 at rest.
+@dataclass(frozen=True)
+class Midbrain:
+    """The dopamine pools of one circuit."""
 
-        A sweep of `messages` has no time for release and autoinhibition. There the pool goes straight to its
-        target if `sweeps` is set, and otherwise stays at rest.
+    settings: Dopamine
+    neuron: Neuron
+    most_precision: float
+    """The highest γ that the circuit can reach, over its resting value."""
+
+    @property
+    def resting_release(self) -> float:
+        """The drive of the release and settled-precision pools at rest."""
+        return min(_USUAL_RESTING_RELEASE, 1 / self.most_precision)
+
+    def released(self, region: str) -> Sum:
+        """The dopamine that this region's cells release at their target, as 1 at rest."""
+        return Pool(RELEASE, state=TARGETS[region]) / self.resting_release
+
+    def firing(self, *regions: str) -> Sum:
+        """The mean rate of these regions' cells, as 1 at rest."""
+        pools = [self._pool(CELLS, channel, region) for channel in self._channels for region in regions]
+        return total(pools) / (len(pools) * self._resting_drive)
+
+    def settled(self) -> Sum:
+        """The precision that has settled, as 1 at rest."""
+        pools = [self._pool("settled precision", channel) for channel in self._channels]
+        return total(pools) / (len(pools) * self.resting_release)
+
+    def wire(self, wiring: Wiring, cost: Sum, resting_cost: Sum | float, sweeps: bool) -> None:
+        """Add the pools. γ over its resting value is `resting_cost / cost`, where both lie between 0 and 1.
+
+        A sweep of `messages` has no time for a burst. There the cells stay at rest, and release goes straight
+        to γ if `sweeps` is set.
         """
-        pool, rest = Pool("precision", state=region), self.rest_rate / neuron.peak_rate
-        phasic = self.autoinhibition * wiring.continuous
-        exponent = phasic + (1.0 if sweeps else wiring.continuous)
-        wiring.define(
-            pool,
-            region,
-            *(replace(branch, modulator=exponent) for branch in target),
-            Branch(pool, -1, modulator=phasic),
-            Branch(rest, modulator=phasic),
-            scale=rest,
-            tau=self.clearance,
-        )
+        settings, in_time = self.settings, wiring.continuous
+        at_rest = resting_cost * self.resting_release
+        wiring.next_stage()
+        for channel in self._channels:
+            tau = settings.cost_time * settings.spread ** (channel - np.mean(self._channels))
+            wiring.define(self._pool("felt cost", channel), _LOOP_REGION, cost, tau=float(tau))
+        wiring.next_stage()
+        for channel in self._channels:
+            felt, error, settled = (
+                self._pool(label, channel) for label in ("felt cost", "precision error", "settled precision")
+            )
+            powers = ((at_rest, 1), (felt, -1), (settled, -1))
+            burst = [Branch(each, sign * settings.autoinhibition, modulator=in_time) for each, sign in powers]
+            cells = [(self._pool(CELLS, channel, region), region) for region in TARGETS]
+            for pool, region in [(error, _LOOP_REGION), *cells]:
+                wiring.define(pool, region, *burst, scale=self._resting_drive, tau=settings.feedback_time)
+            wiring.define(
+                settled,
+                _LOOP_REGION,
+                in_time * settled + (1 - in_time) * (at_rest if sweeps else self.resting_release),
+                in_time * error / self._resting_drive + 1 - in_time,
+                *([Branch((1 - in_time) * felt + in_time, -1)] if sweeps else []),
+                tau=settings.clearance,
+            )
+        wiring.next_stage()
+        for region, target in TARGETS.items():
+            factors = self.settled() * self.resting_release, self.firing(region)
+            wiring.define(Pool(RELEASE, state=target), TERMINALS, *factors, tau=settings.clearance)
+
+    @property
+    def _channels(self) -> range:
+        return range(self.settings.channels)
+
+    @property
+    def _resting_drive(self) -> float:
+        return self.settings.rest_rate / self.neuron.peak_rate
+
+    def _pool(self, label: str, channel: int, region: str | None = None) -> Pool:
+        kind = f"channel {channel + 1}" if self.settings.channels > 1 else None
+        return Pool(label, state=", ".join(filter(None, (region, kind))) or None)

@@ -68,10 +68,9 @@ class GameScript(Script):
             self.parameters["threshold"] = None
 
         self.pools = {
-            label: circuit.find(label)["index"].to_numpy()[None] for label in ("state", "action", "precision")
+            label: circuit.find(label)["index"].to_numpy()[None] for label in ("state", "action", "dopamine release")
         }
-        resting_release = self.settings["dopamine"]["rest_rate"] / circuit.neuron.peak_rate
-        self.precision_per_release = self.settings["resting_precision"] / resting_release
+        self.precision_per_release = self.settings["resting_precision"] / self.settings["resting_release"]
 
     def costs_of(self, game: Game) -> Floats:
         """(step, policy, state), on the scale of the cost pools."""
@@ -186,7 +185,7 @@ class _Trial:
         before, self.beliefs = self.beliefs, model.floored(self._read("state"), axis=1)
         self._note(
             step,
-            precision=self._read("precision").mean(axis=1) * script.precision_per_release,
+            precision=self._read("dopamine release").mean(axis=1) * script.precision_per_release,
             action_beliefs=model.floored(self._read("action"), axis=1),
         )
         if self.learners and step:

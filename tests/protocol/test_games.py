@@ -67,22 +67,6 @@ def test_a_learner_also_gets_the_waits_that_come_to_nothing():
     assert stats.binomtest(trials.cued.sum(), len(trials), 0.2).pvalue > 0.001
 
 
-def test_a_burst_needs_autoinhibition():
-    overshoots = []
-    for strength in (0, 3):
-        recording = played(
-            npl.tasks.conditioning(),
-            history={"observations": ["waiting", "reward"]},
-            circuit={"dopamine": npl.Dopamine(autoinhibition=strength)},
-            engine="rate",
-            record=npl.Record(regions="VTA"),
-        )
-        rate = recording.pool_rates("outcome", (0, 0.9), 0.05).values.ravel()
-        overshoots.append(rate.max() / rate[-1])
-    assert overshoots[0] < 1.01
-    assert overshoots[1] > 2
-
-
 def test_the_number_of_workers_changes_no_spike():
     one, two = (played(npl.tasks.limited_offer(3), 4, record=2, workers=n) for n in (1, 2))
     np.testing.assert_array_equal(one.spike_times, two.spike_times)

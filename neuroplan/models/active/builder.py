@@ -16,7 +16,7 @@ from neuroplan.circuit.neuron import Neuron
 from neuroplan.circuit.wiring import DEFAULT_NEURONS, Branch, Pool, Sum, Wiring, total
 from neuroplan.errors import NeuroplanError, require_count, require_name, require_number, require_type
 from neuroplan.inference.active_model import STATE_PRIORS, floored, policy_values
-from neuroplan.models.dopamine import Dopamine
+from neuroplan.models.dopamine import Dopamine, Midbrain
 from neuroplan.tasks.game import Game
 
 MOST_RIVALS = 512
@@ -75,7 +75,8 @@ def inference_circuit(
     dopamine, neuron = dopamine or Dopamine(), neuron or Neuron()
     resting_precision = alpha / (beta + resting_cost)
 
-    compiler = _Compiler(game, dopamine, neuron, resting_precision * largest, resting_cost / largest)
+    midbrain = Midbrain(dopamine, neuron, alpha / beta / resting_precision)
+    compiler = _Compiler(game, midbrain, resting_precision * largest, resting_cost / largest)
     compiler.add_states(optimism)
     compiler.add_policies()
     compiler.add_precision(beta / largest)
@@ -96,6 +97,7 @@ def inference_circuit(
             "dopamine": asdict(dopamine),
             "largest_cost": largest,
             "resting_precision": resting_precision,
+            "resting_release": midbrain.resting_release,
         },
     )
 
@@ -107,11 +109,9 @@ class _Compiler:
     are silent: costs then count as the worst, and that brings the rivals back.
     """
 
-    def __init__(
-        self, game: Game, dopamine: Dopamine, neuron: Neuron, nats: float, resting_cost: float
-    ) -> None:
+    def __init__(self, game: Game, midbrain: Midbrain, nats: float, resting_cost: float) -> None:
         """`nats` is what a cost of 1 takes off a log probability at resting dopamine."""
-        self.game, self.dopamine, self.neuron = game, dopamine, neuron
+        self.game, self.midbrain = game, midbrain
         self.nats, self.resting_cost = nats, resting_cost
         self.wiring = wiring = Wiring()
         states, policies = len(game.states), len(game.policies)
@@ -128,7 +128,7 @@ class _Compiler:
 
     def _advantage(self, cost: Pool, region: str) -> Branch:
         """exp(γ·(E − cost)). Softmax ignores the expected cost E, but it keeps the rates within range."""
-        released = self.dopamine.released(region, self.neuron)
+        released = self.midbrain.released(region)
         return Branch(self.expected_cost - cost, self.nats, linear=True, modulator=released)
 
     def _inhibition(self, rivals: Sum) -> Branch:
@@ -184,8 +184,5 @@ class _Compiler:
 
     def add_precision(self, beta: float) -> None:
         """γ over its resting value. `beta` is on the scale of the cost pools."""
-        self.wiring.next_stage()
-        costs = ((self.expected_cost, -1), (self.resting_cost, 1))
-        target = [Branch((beta + cost) / (beta + 1), power) for cost, power in costs]
-        for region in ("VTA", "SN"):
-            self.dopamine.wire(self.wiring, region, self.neuron, target, sweeps=True)
+        cost, resting_cost = (beta + self.expected_cost) / (beta + 1), (beta + self.resting_cost) / (beta + 1)
+        self.midbrain.wire(self.wiring, cost, resting_cost, sweeps=True)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from neuroplan.circuit.arithmetic import fit_sum_of_logs
 from neuroplan.circuit.neuron import Neuron
 from neuroplan.circuit.wiring import Branch, Pool, Sum, Wiring, total
-from neuroplan.models.dopamine import Dopamine
+from neuroplan.models.dopamine import Dopamine, Midbrain
 from neuroplan.models.planning.slots import PlanningSlots
 from neuroplan.tasks.task import Task
 
@@ -42,6 +42,10 @@ class Blueprint:
     @cached_property
     def slots(self) -> PlanningSlots:
         return PlanningSlots(self.task, self.wiring)
+
+    @property
+    def midbrain(self) -> Midbrain | None:
+        return self.dopamine and Midbrain(self.dopamine, self.neuron, 1 + self.dopamine.cost_weight)
 
     @property
     def steps(self) -> range:

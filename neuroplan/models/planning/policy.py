@@ -42,8 +42,8 @@ def add_policies(blueprint: Blueprint) -> None:
 def _half_update(blueprint: Blueprint, choice: Choice, region: str) -> tuple[Branch, Branch]:
     """(L / L̄)^(gain/2), under the dopamine of one region."""
     modulator = blueprint.slots.planning[choice[0]]
-    if blueprint.dopamine:
-        modulator = modulator * blueprint.dopamine.released(region, blueprint.neuron)
+    if blueprint.midbrain:
+        modulator = modulator * blueprint.midbrain.released(region)
     own, mean = _evidence(blueprint, *choice)
     return Branch(own, blueprint.gain / 2, modulator=modulator), Branch(
         mean, -blueprint.gain / 2, modulator=modulator
