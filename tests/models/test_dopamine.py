@@ -38,16 +38,13 @@ def test_a_burst_needs_autoinhibition():
 def test_in_planning_good_offers_excite_the_cells_and_bad_ones_inhibit_them(rewards, sign):
     circuit = npl.planning_circuit(npl.tasks.two_lever(*rewards))
     recording = npl.simulate(circuit, 1, engine="rate", record=CELLS, threshold=None, duration=1.5)
-    assert sign * (firing(recording, "onset", (0, 0.3)).mean() - 1) > 0.3
+    assert sign * (firing(recording, "onset", (0, 0.2)).mean() - 1) > 0.3
     np.testing.assert_allclose(firing(recording, "onset", (1, 1.5)), 1, atol=0.1)
 
 
 def test_a_clamp_at_half_of_rest_halves_the_release():
-    game, history = npl.tasks.limited_offer(), {"observations": [["low"] * 4], "actions": [["stay"] * 4]}
-    circuit = npl.inference_circuit(game)
     free, clamped = (
-        npl.simulate(circuit, 1, engine="rate", conditions=history, record=NOTHING, interventions=each)
+        npl.by_step(played(record=NOTHING, interventions=each), "precision")
         for each in ((), npl.Clamp(["VTA", "SN"], level=0.5))
     )
-    # Less dopamine also makes the policy vaguer, which raises the expected cost a little.
-    assert 0.46 < clamped.trials.precision_4.item() / free.trials.precision_4.item() <= 0.5
+    np.testing.assert_allclose(clamped / free, 0.5, atol=0.03)
