@@ -68,7 +68,8 @@ class GameScript(Script):
             self.parameters["threshold"] = None
 
         self.pools = {
-            label: circuit.find(label)["index"].to_numpy()[None] for label in ("state", "action", "dopamine release")
+            label: circuit.find(label)["index"].to_numpy()[None]
+            for label in ("state", "action", "dopamine release")
         }
         self.precision_per_release = self.settings["resting_precision"] / self.settings["resting_release"]
 
