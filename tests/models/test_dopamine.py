@@ -44,7 +44,7 @@ def test_in_planning_good_offers_excite_the_cells_and_bad_ones_inhibit_them(rewa
 
 def test_a_clamp_at_half_of_rest_halves_the_release():
     free, clamped = (
-        npl.by_step(played(record=NOTHING, interventions=each), "precision")
+        npl.by_step(played(record=NOTHING, interventions=each, duration=3), "precision")
         for each in ((), npl.Clamp(["VTA", "SN"], level=0.5))
     )
-    np.testing.assert_allclose(clamped / free, 0.5, atol=0.03)
+    np.testing.assert_allclose(clamped[:, 1:] / free[:, 1:], 0.5, atol=0.01)
