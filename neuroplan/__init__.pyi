@@ -32,9 +32,9 @@ from .protocol.replay import replay as replay
 from .protocol.settings import FallingBound as FallingBound
 from .protocol.settings import Record as Record
 from .protocol.simulate import simulate as simulate
-from .recording.nwb_read import load as load
+from .recording.readers.loading import load as load
+from .recording.readers.tables import read_tables as read_tables
 from .recording.recording import Recording as Recording
-from .recording.tables import read_tables as read_tables
 from .stats.cells.regression import tuning as tuning
 from .study.comparison.compare import compare as compare
 from .study.comparison.results import Comparison as Comparison

@@ -1,47 +1,13 @@
-"""A user's table of choices, which unlike a table for spikes needs no clock."""
+"""A user's table of choices, with the task's names for its labels."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from neuroplan.errors import NeuroplanError, require_name, unknown_name
-from neuroplan.recording import Recording
-from neuroplan.recording.assemble import require_columns, unit_names
-from neuroplan.recording.files import reading
-from neuroplan.recording.sheets import read_cells, tidy_name, typed
-from neuroplan.recording.tables import read_tables
+from neuroplan.recording.columns import unit_names
 from neuroplan.tasks import conditions
 from neuroplan.tasks.task import Task
-
-
-def read_behaviour(
-    path: Path,
-    task: Task,
-    *,
-    columns: Mapping[str, str],
-    time_unit: str | None,
-    decimal: str | None,
-    encoding: str,
-) -> Recording:
-    """The file's trials, laid end to end. The arguments are those of `read_tables`."""
-    inputs = conditions.input_columns(task)
-    amounts = ["rt", *(name for name in inputs if name not in conditions.named_columns(task))]
-    with reading(path, "a table"):
-        cells, separator = read_cells(path, "trials", [tidy_name(columns.get("choice", "choice"))], encoding)
-        cells = cells.rename(columns=tidy_name)
-        ours = {name: tidy_name(columns.get(name, name)) for name in [*inputs, *columns, "rt"]}
-        for theirs in columns.values():
-            require_name("column", tidy_name(theirs), cells.columns)
-        # Event times play no part, so they may be in any form, such as the time of day.
-        unused = [name for name in cells if str(name).endswith("time") and name not in ours.values()]
-        cells = cells.drop(columns=unused)
-        require_columns("the table", cells)
-        table = typed(cells, [ours[name] for name in amounts if ours[name] in cells], decimal, separator)
-        clock = {"start_time": np.arange(len(table)), "stop_time": np.arange(len(table)) + 1}
-        renamed = {name: theirs for name, theirs in ours.items() if theirs in table and theirs != name}
-        return read_tables(table.assign(**clock), columns=renamed, time_unit=time_unit)
 
 
 def relabelled(trials: pd.DataFrame, task: Task, labels: Mapping[str, str]) -> pd.DataFrame:

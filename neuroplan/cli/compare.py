@@ -164,14 +164,14 @@ def _design(args: Namespace) -> dict[str, Any]:
 
 
 def _recorded(args: Namespace) -> list[Recording]:
-    from neuroplan.recording.nwb_read import load
+    from neuroplan.recording.readers.loading import load
 
     columns = name_pairs("--column", args.column)
     first, *others = args.recorded
     if others and args.spikes:
         raise NeuroplanError(f"{others[0]}: only NWB files can be given several at a time")
     if args.spikes:
-        from neuroplan.recording.tables import read_tables
+        from neuroplan.recording.readers.tables import read_tables
 
         options = reading_options(args) | {"relative_to": args.relative_to}
         return [read_tables(first, args.spikes, args.units, columns=columns, **options)]

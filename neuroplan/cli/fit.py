@@ -106,9 +106,9 @@ def _free(text: str) -> tuple[str, Any]:
 def _sessions(args: Namespace, task: Task) -> list[Recording]:
     from dataclasses import replace
 
-    from neuroplan.cli.behaviour import read_behaviour, relabelled
-    from neuroplan.recording.nwb_read import load
-    from neuroplan.recording.sheets import tidy_name
+    from neuroplan.cli.behaviour import relabelled
+    from neuroplan.recording import load, read_tables
+    from neuroplan.recording.readers.cells import tidy_name
 
     columns, labels = name_pairs("--column", args.column), name_pairs("--label", args.label)
     sessions = public_set(args.behaviour, args.data) or []
@@ -116,7 +116,7 @@ def _sessions(args: Namespace, task: Task) -> list[Recording]:
         if path.suffix.lower() == ".nwb":
             own = load(path, columns=columns)
         else:
-            own = read_behaviour(path, task, columns=columns, **reading_options(args))
+            own = read_tables(path, columns=columns, clock=False, **reading_options(args))
         sessions.append(replace(own, metadata={"session": path.stem}))
 
     parts = []

@@ -1,145 +1,161 @@
-"""Check tables of trials, spikes and units, and put them together as a Recording."""
+"""Put trials, spikes, signals and units together as a recording's fields. Every reader ends here."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import NeuroplanError, unknown_name
-from . import periods
+from ..errors import NeuroplanError, require_name, unknown_name
+from . import clocks, periods
+from .aligned import with_nominal_clock
+from .columns import require_table, rounding_error, unit_names
+from .events import LIMITS
 from .periods import Times
-from .recording import Recording
+from .signals import Signal, sampled_together
+from .spikes import pack
+from .trials import check_text, checked_trials, spans
 
 Observed = pd.DataFrame | Mapping[str, ArrayLike] | Literal["trials", "always"] | None
 
 UNKNOWN_REGION = "unknown"
-# If the gaps between trials should hold this many spikes and hold none, they were cut out.
-_SPIKES_MISSED = 100
 
 
 def assemble(
     trials: pd.DataFrame,
-    spikes: pd.DataFrame | Mapping[str, ArrayLike] | None,
-    units: pd.DataFrame | None,
-    observed: Observed,
-    metadata: Mapping[str, Any],
-) -> Recording:
-    """As `Recording.from_tables`, but the trials are taken as they are."""
-    trains = _trains(spikes)
-    units = _checked_units(units, trains)
+    trains: Mapping[str, Times],
+    signals: Mapping[str, Signal],
+    units: pd.DataFrame | None = None,
+    observed: Observed = None,
+    *,
+    stated: Mapping[str, Times] | None = None,
+    places: tuple[str, str] = ("trials", "spikes"),
+) -> dict[str, Any]:
+    """The fields of a recording, once its parts have proved to be on one clock.
+
+    Args:
+        trials: From `checked_trials`, or empty.
+        trains: Each neuron's spike times in seconds.
+        signals: Each channel's samples.
+        units: The user's table of units, if any.
+        observed: The user's word on when units were observed, which settles the question of clocks.
+        stated: What a file or an object says of that, which does not settle it.
+        places: The names of the trials and of the spikes in messages.
+    """
+    shared = [name for name in signals if len(trains.get(name, ()))]
+    if shared:
+        raise NeuroplanError(f"{shared[0]!r} names both a neuron and a channel; rename one")
+    units = checked_units(units, [*trains, *(name for name in signals if name not in trains)], list(signals))
     times, offsets = pack(trains.get(unit, ()) for unit in units.index)
-    if not np.isfinite(times).all():
-        unit = units.index[offsets[1:] > np.isfinite(times).argmin()][0]
-        raise NeuroplanError(f"spikes: unit {unit!r} has a spike whose time is missing or infinite")
-    spans = trials.reindex(columns=["start_time", "stop_time"]).to_numpy(dtype=np.float64)
+    limits = trials.reindex(columns=list(LIMITS)).to_numpy(dtype=np.float64)
     if observed is None:
-        observed = _likely_observed(periods.merge(spans), times)
-    return Recording(
-        trials=trials,
-        units=units,
-        spike_times=times,
-        spike_offsets=offsets,
-        observed=_observed(observed, units.index, spans),
-        metadata=dict(metadata),
-    )
+        check_clocks(limits, times, offsets, signals, stated, places)
+        likely = clocks.likely_observed(times, limits)
+        neurons = [unit for unit in units.index if unit not in signals]
+        seen = stated or (None if likely is None else dict.fromkeys(neurons, likely))
+    else:
+        seen = _observed(observed, units.index, limits)
+    return {
+        "trials": trials,
+        "units": units,
+        "spike_times": times,
+        "spike_offsets": offsets,
+        "signals": dict(signals),
+        "observed": seen and _allowing_for_rounding(seen, limits),
+    }
 
 
-def pack(trains: Iterable[ArrayLike]) -> tuple[Times, NDArray[np.int64]]:
-    """Units' spike times as a Recording holds them: sorted, end to end, with their offsets."""
-    ordered = [np.sort(np.asarray(train, dtype=np.float64), axis=None, kind="stable") for train in trains]
-    return np.concatenate([np.empty(0), *ordered]), np.cumsum([0, *map(len, ordered)], dtype=np.int64)
+def check_clocks(
+    trials: Times,
+    times: Times,
+    offsets: NDArray[np.int64],
+    signals: Mapping[str, Signal],
+    stated: Mapping[str, Times] | None,
+    places: tuple[str, str] = ("trials", "spikes"),
+) -> None:
+    """Refuse trials, packed spikes and signals that are not all in seconds on one clock."""
+    clocks.check_trial_clock(places[0], trials, with_activity=bool(len(times) or signals))
+    if stated and len(trials):
+        covered = periods.merge(np.vstack(list({id(each): each for each in stated.values()}.values())))
+        touched = periods.overlapping(covered, trials)
+        # If no trial was observed at all, the clocks differ, and the check on all trials says how.
+        trials = trials[touched] if touched.any() else trials
+    clocks.check_spike_clock(places[1], times, offsets, trials)
+    for sampled, names in sampled_together(signals):
+        clocks.check_signal_clock(f"signal {names[0]!r}", sampled, trials)
 
 
-def unit_names(names: Iterable[Any]) -> list[str]:
-    """Names as text. A unit 3 is the same unit in a column of floats."""
-    return [f"{name:.0f}" if isinstance(name, float) and name.is_integer() else str(name) for name in names]
+def own_trials(trials: Any, events: Sequence[str] | None = None) -> pd.DataFrame:
+    """A user's table in seconds, or pynapple's IntervalSet, checked and with its `events` named as ours are."""
+    if hasattr(trials, "as_dataframe"):
+        trials = trials.as_dataframe().rename(columns={"start": "start_time", "end": "stop_time"})
+    require_table(trials, LIMITS, "trials")
+    trials, columns = with_event_columns(trials, events or ())
+    checked = checked_trials(trials, events=columns)
+    check_text(checked)
+    return checked
 
 
-def at(place: str, index: "pd.Index[Any]", position: int | np.integer[Any]) -> str:
-    """Where a row is, for a message: its line if it came from a file, and otherwise its label."""
-    return f"{place}, {'line' if index.name == 'line' else 'row'} {index[int(position)]}"
+def with_event_columns(trials: pd.DataFrame, events: Collection[str]) -> tuple[pd.DataFrame, list[str]]:
+    """The table with a column `<event>_time` for each event, and the names of those columns."""
+    if isinstance(events, str):
+        raise NeuroplanError(f"events must be a list of names, such as [{events!r}]")
+    columns = [f"{name.removesuffix('_time')}_time" for name in events]
+    for name, column in zip(events, columns, strict=True):
+        if column not in trials:
+            require_name("column", name, trials.columns, "events")
+            trials = trials.rename(columns={name: column})
+    return trials, columns
 
 
-def require_columns(place: str, table: Any, *columns: str) -> None:
-    """Refuse anything but a table that has these columns, and no column twice."""
-    if not isinstance(table, pd.DataFrame):
-        raise NeuroplanError(f"{place} must be a pandas DataFrame, not {type(table).__name__}")
-    if table.columns.has_duplicates:
-        raise NeuroplanError(f"{place}: column {table.columns[table.columns.duplicated()][0]!r} is repeated")
-    for column in columns:
-        if column not in table:
-            raise NeuroplanError(f"{place}: no column {column!r} among {list(table.columns)}")
+def declared(events: Iterable[str] | None) -> tuple[str, ...] | None:
+    """The events' names as a recording keeps them."""
+    return None if events is None else tuple(name.removesuffix("_time") for name in events)
 
 
-def as_times(place: str, column: "pd.Series[Any]", *, required: bool = False) -> Times:
-    """The column as numbers, NaN where a time is missing and not required."""
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
-    numbers = pd.to_numeric(column.astype(object) if column.dtype.kind == "M" else column, errors="coerce")
-    seconds = numbers.to_numpy(dtype=np.float64, na_value=np.nan)
-    wrong = ~np.isfinite(seconds) & (required | column.notna().to_numpy())
-    if wrong.any():
-        row = int(wrong.argmax())
-        value = "missing" if pd.isna(column.iloc[row]) else f"{str(column.iloc[row])!r}, not a time"
-        raise NeuroplanError(f"{at(place, column.index, row)}: {column.name!r} is {value}")
-    return seconds
-
-
-def _spans(place: str, table: pd.DataFrame) -> Times:
-    require_columns(place, table, "start_time", "stop_time")
-    starts, stops = (as_times(place, table[name], required=True) for name in ("start_time", "stop_time"))
-    if (stops < starts).any():
-        row = (stops < starts).argmax()
+def assemble_binned(
+    trials: pd.DataFrame, binned: xr.DataArray, units: pd.DataFrame | Sequence[str] | None
+) -> dict[str, Any]:
+    """The fields of a recording that holds only binned values."""
+    require_table(trials, (), "trials")
+    if not isinstance(units, pd.DataFrame):
+        names = range(binned.shape[2]) if units is None else [units] if isinstance(units, str) else units
+        units = pd.DataFrame(index=pd.Index(list(names)))
+    if (len(trials), len(units)) != binned.shape[::2]:
         raise NeuroplanError(
-            f"{at(place, table.index, row)}: stop_time {stops[row]:g} is before start_time {starts[row]:g}"
+            f"values of shape {binned.shape} are read as (trial, bin, unit), "
+            f"but there are {len(trials)} trials and {len(units)} units"
         )
-    return np.column_stack([starts, stops])
+    trials = checked_trials(trials)
+    check_text(trials)
+    units = checked_units(units, [])
+    return {
+        "trials": trials if "start_time" in trials else with_nominal_clock(trials, binned),
+        "units": units,
+        "spike_offsets": np.zeros(len(units) + 1, dtype=np.int64),
+        "binned": binned.assign_coords(trial=np.arange(len(trials)), unit=list(units.index)),
+        "metadata": {} if "start_time" in trials else {"clock": "nominal"},
+    }
 
 
-def checked_trials(trials: pd.DataFrame, place: str = "trials") -> pd.DataFrame:
-    """A copy in which every trial has its limits, and every event is a time in seconds or NaN."""
-    _spans(place, trials)
-    events = [name for name in trials if isinstance(name, str) and name.endswith("_time")]
-    return trials.copy().assign(**{name: as_times(place, trials[name]) for name in events})
-
-
-def _trains(spikes: pd.DataFrame | Mapping[str, ArrayLike] | None) -> dict[str, Times]:
-    if spikes is None:
-        return {}
-    if isinstance(spikes, Mapping):
-        columns = (pd.Series(np.ravel(times), name="time") for times in spikes.values())
-        return {
-            name: as_times(f"spikes of unit {name!r}", train, required=True)
-            for name, train in zip(unit_names(spikes), columns, strict=True)
-        }
-    require_columns("spikes", spikes, "unit", "time")
-    times = as_times("spikes", spikes["time"], required=True)
-    codes, names = pd.factorize(spikes["unit"])
-    if (codes < 0).any():
-        raise NeuroplanError(f"{at('spikes', spikes.index, codes.argmin())}: 'unit' is missing")
-    merged, texts = pd.factorize(pd.Index(unit_names(names)))
-    codes = merged[codes]
-    grouped = np.split(times[np.argsort(codes, kind="stable")], np.bincount(codes).cumsum()[:-1])
-    trains = dict(zip(texts, grouped, strict=False))
-    return (
-        {name: trains[name] for name in sorted(trains, key=int)}
-        if all(map(str.isdecimal, trains))
-        else trains
-    )
-
-
-def _checked_units(units: pd.DataFrame | None, trains: Mapping[str, Times]) -> pd.DataFrame:
+def checked_units(
+    units: pd.DataFrame | None, names: Sequence[str], channels: Collection[str] = ()
+) -> pd.DataFrame:
+    """The table indexed by name and with a region for each. It must list `names`, bar `channels`, which are added."""
     if units is None:
-        units = pd.DataFrame(index=pd.Index(list(trains)))
-    require_columns("units", units)
+        units = pd.DataFrame(index=pd.Index(list(names)))
+    require_table(units, (), "units")
     if "unit" in units:
         units = units.set_index("unit")
     if units.index.hasnans:
         raise NeuroplanError(f"units, row {units.index.isna().argmax()}: 'unit' is missing")
     units = units.copy().set_axis(pd.Index(unit_names(units.index), dtype=str))
-    _require_units("spikes", trains, units.index)
+    unlisted = [name for name in channels if name not in units.index]
+    if unlisted and len(unlisted) == len(channels) < len(names):
+        units = pd.concat([units, pd.DataFrame(index=pd.Index(unlisted, dtype=str))])
+    _require_units("spikes" if len(channels) < len(names) else "signals", names, units.index)
     if "region" not in units:
         return units.assign(region=UNKNOWN_REGION)
     if units["region"].hasnans:
@@ -148,41 +164,31 @@ def _checked_units(units: pd.DataFrame | None, trains: Mapping[str, Times]) -> p
 
 
 def _require_units(place: str, names: Iterable[str], known: "pd.Index[str]") -> None:
-    for name in names:
-        if name not in known:
-            raise unknown_name("unit", name, known, place)
+    strangers = [name for name in names if name not in known]
+    if strangers:
+        raise unknown_name("unit", strangers[0], known, place)
 
 
-def _likely_observed(spans: Times, times: Times) -> Literal["trials", "always"]:
-    """Whether spikes were kept between trials. Where they were not, the gaps must not count as silence."""
-    if not len(spans) or not len(times):
-        return "always"
-    if times.max() < spans[0, 0] or times.min() > spans[-1, 1]:
-        raise NeuroplanError(
-            f"spikes run from {times.min():g} to {times.max():g} s, but trials from {spans[0, 0]:g} to "
-            f"{spans[-1, 1]:g} s: both must be on one clock"
-        )
-    inside = np.diff(spans).sum()
-    between = spans[-1, 1] - spans[0, 0] - inside
-    if (
-        len(times) * between > _SPIKES_MISSED * inside
-        and (periods.containing(spans, times, times) >= 0).all()
-    ):
-        return "trials"
-    return "always"
+def _allowing_for_rounding(observed: Mapping[str, Times], trials: Times) -> dict[str, Times]:
+    """Periods widened by the rounding of single precision, which must not cut off a trial's first or last bin."""
+    distinct = {id(each): each for each in observed.values()}
+    of_trials = rounding_error(trials)
+    errors = {key: max(of_trials, rounding_error(each)) for key, each in distinct.items()}
+    wider = {key: each + np.array([-2, 2]) * errors[key] for key, each in distinct.items()}
+    return {unit: wider[id(each)] for unit, each in observed.items()}
 
 
 def _observed(observed: Observed, units: "pd.Index[str]", trials: Times) -> dict[str, Times] | None:
     if isinstance(observed, pd.DataFrame):
-        spans = _spans("observed", observed)
+        rows = spans("observed", observed)
         if "unit" not in observed:
-            return dict.fromkeys(units, spans)
-        by_unit = pd.Series(spans[:, 0]).groupby(np.array(unit_names(observed["unit"]))).indices
-        observed = {str(unit): spans[rows] for unit, rows in by_unit.items()}
+            return dict.fromkeys(units, rows)
+        by_unit = pd.Series(rows[:, 0]).groupby(np.array(unit_names(observed["unit"]))).indices
+        observed = {str(unit): rows[own] for unit, own in by_unit.items()}
     if isinstance(observed, Mapping):
         names = unit_names(observed)
         _require_units("observed", names, units)
-        return {name: _periods(name, rows) for name, rows in zip(names, observed.values(), strict=True)}
+        return {name: _periods(name, each) for name, each in zip(names, observed.values(), strict=True)}
     if not isinstance(observed, str) or observed not in ("trials", "always"):
         raise NeuroplanError("observed must be a table of periods, periods by unit, 'trials' or 'always'")
     return dict.fromkeys(units, trials) if observed == "trials" else None

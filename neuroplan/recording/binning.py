@@ -36,7 +36,7 @@ def count_spikes(
     With `within`, a time per trial, only the observed period around that time serves the trial.
     """
     counts = np.empty((len(trains), len(edges), edges.shape[1] - 1))
-    earlier = edges - TOLERANCE
+    earlier = edges - periods.slack(edges)
     missing: dict[int, NDArray[np.bool_]] = {}
     for unit, (train, seen) in enumerate(zip(trains, observed, strict=True)):
         before = np.searchsorted(train, earlier)

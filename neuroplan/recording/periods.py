@@ -29,9 +29,21 @@ def without(periods: ArrayLike, excluded: ArrayLike) -> Times:
 
 def containing(merged: Times, starts: Times, stops: Times) -> NDArray[np.intp]:
     """For each span, the row of the merged period that holds all of it, or -1."""
-    rows = np.searchsorted(merged[:, 0], starts + TOLERANCE, side="right") - 1
+    rows = np.searchsorted(merged[:, 0], starts + slack(starts), side="right") - 1
     ends = np.append(merged[:, 1], -np.inf)
-    return np.where(stops - TOLERANCE <= ends[rows], rows, -1)
+    return np.where(stops - slack(stops) <= ends[rows], rows, -1)
+
+
+def overlapping(merged: Times, spans: Times) -> NDArray[np.bool_]:
+    """For each (start, stop), whether any of it lies in the merged periods."""
+    return np.searchsorted(merged[:, 1], spans[:, 0]) < np.searchsorted(
+        merged[:, 0], spans[:, 1], side="right"
+    )
+
+
+def slack(times: Times) -> Times:
+    """`TOLERANCE`, or more on a clock that is so far along, as Unix time is, that its rounding is coarser."""
+    return np.asarray(np.fmax(TOLERANCE, 2 * np.spacing(np.abs(times))))
 
 
 def _gaps(periods: ArrayLike) -> Times:

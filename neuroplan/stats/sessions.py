@@ -82,7 +82,7 @@ def usual_window(recording: Recording, event: str, usual: Window = (0.1, 0.6)) -
 
 def window_rates(recording: Recording, event: str, window: Window) -> Floats:
     """(trial, unit) rates in Hz; NaN where the unit was not observed."""
-    return np.asarray(recording.counts(event, window).to_numpy() / (window[1] - window[0]), float)
+    return np.asarray(recording.mean_activity(event, window), float)
 
 
 def numeric_variables(trials: pd.DataFrame, columns: Sequence[str], place: str) -> pd.DataFrame:

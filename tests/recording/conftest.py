@@ -67,7 +67,15 @@ def _assert_same(loaded, original, *, check_dtype=True):
         else:
             xr.testing.assert_identical(getattr(loaded, name), getattr(original, name))
             assert getattr(loaded, name).dtype == getattr(original, name).dtype
-    for name in ("spike_times", "spike_offsets", "observed", "metadata"):
+    for name in (
+        "spike_times",
+        "spike_offsets",
+        "signals",
+        "event_series",
+        "declared_events",
+        "observed",
+        "metadata",
+    ):
         np.testing.assert_equal(getattr(loaded, name), getattr(original, name))
 
 

@@ -14,7 +14,7 @@ import pytest
 import xarray as xr
 
 import neuroplan as npl
-from neuroplan.recording import nwb_read
+from neuroplan.recording.readers import nwb_ours
 
 ODD_COLUMNS = {
     "small": np.array([1, 2, 3], dtype=np.uint8),
@@ -113,7 +113,7 @@ def test_arrays_on_disk_are_never_held_in_memory(simulation, tmp_path, monkeypat
     times = np.memmap(tmp_path / "times", np.float64, "w+", shape=5_000_000)
     times[:] = np.arange(len(times))
     large = replace(simulation, spike_times=times, spike_offsets=np.array([0, 0, 0, len(times)]))
-    monkeypatch.setattr(nwb_read, "_MAPPED_BYTES", 1000)
+    monkeypatch.setattr(nwb_ours, "_MAPPED_BYTES", 1000)
     simulation.save(tmp_path / "warm.nwb")
     tracemalloc.start()
     large.save(tmp_path / "run.nwb")
@@ -174,7 +174,7 @@ def test_what_cannot_be_saved_is_named(simulation, tmp_path):
 def newer(path):
     with h5py.File(path, "r+") as file:
         manifest = file["scratch/neuroplan"]
-        manifest[()] = json.dumps(json.loads(manifest[()]) | {"format_version": 2})
+        manifest[()] = json.dumps(json.loads(manifest[()]) | {"format_version": 99})
 
 
 def without_spikes(path):
@@ -191,7 +191,7 @@ def without_spikes(path):
         (lambda path: path.write_text("unit,time\n"), "cannot be read as an NWB file"),
         (lambda path: h5py.File(path, "w").close(), "cannot be read as an NWB file"),
         (without_spikes, "cannot be read as an NWB file"),
-        (newer, "format version 2.*upgrade"),
+        (newer, "format version 99.*upgrade"),
     ],
 )
 def test_a_bad_file_gets_one_message(damage, cause, simulation, tmp_path):

@@ -115,7 +115,7 @@ def test_gaps_are_unobserved_when_the_spikes_were_cut_to_the_trials():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"trials": TRIALS.drop(columns="stop_time")}, "trials: no column 'stop_time'"),
+        ({"trials": TRIALS.drop(columns="stop_time")}, "trials: unknown column 'stop_time'"),
         ({"trials": TRIALS.assign(stop_time=[1, nan])}, "trials, row 1: 'stop_time' is missing"),
         ({"trials": TRIALS.assign(stop_time=[1, 1.5])}, "row 1: stop_time 1.5 is before start_time 2"),
         ({"trials": TRIALS.assign(cue_time=["soon", 1])}, "row 0: 'cue_time' is 'soon'"),

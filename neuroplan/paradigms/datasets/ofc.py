@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from neuroplan.errors import require_name
 from neuroplan.recording import periods
-from neuroplan.recording.assemble import pack
 from neuroplan.recording.files import AnyPath, reading
 from neuroplan.recording.periods import Times
 from neuroplan.recording.recording import Recording
+from neuroplan.recording.spikes import pack
 
 from .common import first_times, locate, named, read_mat
 

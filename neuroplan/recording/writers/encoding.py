@@ -10,9 +10,9 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..errors import NeuroplanError
+from ...errors import NeuroplanError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The name of our processing module in an NWB file, and of the JSON manifest in its scratch space.
 OURS = "neuroplan"
 ARRAYS = ("rates", "policy", "binned")

@@ -1,7 +1,7 @@
 """Save a Recording as an NWB file. docs/format.md describes the layout."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from io import FileIO
 from math import prod
@@ -13,19 +13,24 @@ import numpy as np
 import pandas as pd
 from hdmf.common import DynamicTable, VectorData, VectorIndex
 from numpy.typing import NDArray
-from pynwb import NWBHDF5IO, H5DataIO, NWBFile
+from pynwb import NWBHDF5IO, H5DataIO, NWBFile, TimeSeries
 from pynwb.epoch import TimeIntervals
+from pynwb.file import Subject
 from pynwb.misc import Units
 
-from .._version import __version__
-from ..errors import NeuroplanError
-from . import periods
+from ..._version import __version__
+from ...errors import NeuroplanError
+from .. import periods
+from ..contents import Contents
+from ..events import LIMITS
+from ..files import AnyPath, atomic_path
+from ..signals import sampled_together
 from .encoding import ARRAYS, FORMAT_VERSION, OURS, Note, describe_array, encode_column, to_json
-from .files import AnyPath, atomic_path
-from .recording import Recording
 
 _BLOCK_BYTES = 16 << 20
-_LIMITS = ("start_time", "stop_time")
+# NCBI's taxon "unidentified", and an age of nought days or more. DANDI asks for both even if they are unknown.
+_UNKNOWN_SPECIES = "http://purl.obolibrary.org/obo/NCBITaxon_32644"
+_UNKNOWN_AGE = "P0D/"
 # Names that NWB or pynapple would reject, or read as something else.
 _TAKEN = re.compile(r"id|index|rate|start|end|unit_name|column_\d+|.*_(index|times)")
 
@@ -33,7 +38,7 @@ _TAKEN = re.compile(r"id|index|rate|start|end|unit_name|column_\d+|.*_(index|tim
 Pending = list[tuple[Any, NDArray[Any]]]
 
 
-def save(recording: Recording, path: AnyPath, *, overwrite: bool = False) -> None:
+def save(recording: Contents, path: AnyPath, *, overwrite: bool = False) -> None:
     """Write the file whole or not at all."""
     pending: Pending = []
     nwb = _nwb_file(recording, pending)
@@ -74,17 +79,21 @@ class _PatientFile(FileIO):
             raise self.failure
 
 
-def _nwb_file(recording: Recording, pending: Pending) -> Any:
+def _nwb_file(recording: Contents, pending: Pending) -> Any:
     nwb = NWBFile(
-        session_description=repr(recording).strip("<>").encode("ascii", "backslashreplace").decode(),
+        session_description=_printable(recording.summary()),
         identifier=str(uuid4()),
         session_start_time=datetime.now(UTC),
+        session_id=_identifier(recording.metadata.get("session")),
+        subject=_subject(recording.metadata),
         was_generated_by=[[OURS, __version__]],
     )
-    manifest: Note = {"format_version": FORMAT_VERSION}
+    manifest: Note = {"format_version": FORMAT_VERSION, "declared_events": recording.declared_events}
     manifest["trials"] = _add_trials(nwb, recording.trials)
     manifest["units"], manifest["observed"] = _add_units(nwb, recording, pending)
-    ours = []
+    ours, manifest["signals"] = _signals(recording)
+    series, manifest["event_series"] = _event_series(recording)
+    ours += series
     if recording.pools is not None:
         columns, manifest["pools"] = _columns("pools", recording.pools, DynamicTable, "pool_name")
         if len(recording.pools):
@@ -99,7 +108,9 @@ def _nwb_file(recording: Recording, pending: Pending) -> Any:
                 values = VectorData(name="data", description=layout, data=_later(array.data, pending))
                 ours.append(_table(DynamicTable, name, "A row per trial", [values], len(array)))
     if ours:
-        nwb.create_processing_module(OURS, "Pools and arrays, labelled in scratch/neuroplan", ours)
+        nwb.create_processing_module(
+            OURS, "Signals, events, pools and arrays, labelled in scratch/neuroplan", ours
+        )
     to_json(recording.metadata, "metadata")
     text = to_json(manifest | {"metadata": recording.metadata}, "the recording's labels")
     nwb.add_scratch(
@@ -108,16 +119,70 @@ def _nwb_file(recording: Recording, pending: Pending) -> Any:
     return nwb
 
 
+def _subject(metadata: Mapping[str, Any]) -> Any:
+    simulated = metadata.get("simulated")
+    sex = str(metadata.get("sex") or "U")
+    return Subject(
+        subject_id=_identifier(metadata.get("subject")) or ("simulated" if simulated else "unknown"),
+        description="A simulation, not an animal" if simulated else None,
+        species=_printable(metadata.get("species") or _UNKNOWN_SPECIES),
+        sex={"male": "M", "m": "M", "female": "F", "f": "F"}.get(sex.lower(), _printable(sex)),
+        age=_printable(metadata.get("age") or _UNKNOWN_AGE),
+    )
+
+
+def _identifier(name: object) -> str | None:
+    """DANDI builds paths from these, so they may hold no slash. The manifest keeps the name as it is."""
+    return None if name is None else re.sub(r"[/\\]", "-", _printable(name))
+
+
+def _printable(text: object) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in str(text))
+
+
+def _signals(recording: Contents) -> tuple[list[Any], list[Note]]:
+    """A time series (sample, channel) for each group of channels that were sampled together."""
+    series, notes = [], []
+    for number, (times, names) in enumerate(sampled_together(recording.signals)):
+        values = np.column_stack([recording.signals[name].values for name in names])
+        description = _printable(f"Channels: {', '.join(names)}")
+        series.append(
+            TimeSeries(
+                name=f"signals_{number}", description=description, data=values, unit="a.u.", timestamps=times
+            )
+        )
+        notes.append({"stored_as": series[-1].name, "channels": names})
+    return series, notes
+
+
+def _event_series(recording: Contents) -> tuple[list[Any], list[Note]]:
+    series, notes = [], []
+    for number, (name, times) in enumerate(recording.event_series.items()):
+        notes.append({"stored_as": f"events_{number}" if len(times) else None, "name": name})
+        if len(times):
+            ones = np.ones(len(times), dtype=np.uint8)
+            series.append(
+                TimeSeries(
+                    name=f"events_{number}",
+                    description=_printable(name),
+                    data=ones,
+                    unit="n/a",
+                    timestamps=times,
+                )
+            )
+    return series, notes
+
+
 def _add_trials(nwb: Any, trials: pd.DataFrame) -> Note:
-    columns, note = _columns("trials", trials, TimeIntervals, None, _LIMITS)
+    columns, note = _columns("trials", trials, TimeIntervals, None, LIMITS)
     if len(trials):
-        if not all(name in trials and trials[name].dtype.kind in "iuf" for name in _LIMITS):
+        if not all(name in trials and trials[name].dtype.kind in "iuf" for name in LIMITS):
             raise NeuroplanError("trials: NWB needs the columns start_time and stop_time, in seconds")
         nwb.trials = _table(TimeIntervals, "trials", "A row per trial", columns, len(trials))
     return note
 
 
-def _add_units(nwb: Any, recording: Recording, pending: Pending) -> tuple[Note, Note | None]:
+def _add_units(nwb: Any, recording: Contents, pending: Pending) -> tuple[Note, Note | None]:
     units, observed = recording.units, recording.observed
     columns, note = _columns("units", units, Units, "unit_name")
     listed = None if observed is None else {"unlisted": np.flatnonzero(~units.index.isin(list(observed)))}
@@ -133,7 +198,7 @@ def _add_units(nwb: Any, recording: Recording, pending: Pending) -> tuple[Note, 
             limits = np.asarray(spans[0], dtype=np.float64).T
             both = [
                 VectorData(name=name, description=name, data=times)
-                for name, times in zip(_LIMITS, limits, strict=True)
+                for name, times in zip(LIMITS, limits, strict=True)
             ]
             nwb.add_time_intervals(
                 _table(TimeIntervals, "observed", "When all units were observed", both, len(spans[0]))

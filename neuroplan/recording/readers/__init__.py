@@ -1,0 +1,1 @@
+"""Recordings from the files that labs have: tables, NWB files and Phy folders."""

@@ -1,0 +1,1 @@
+"""Recordings as NWB files, and as the objects of pynapple and Neo."""
