@@ -72,9 +72,9 @@ def test_a_workbook_and_an_nwb_file_give_the_same_fit(table, tmp_path):
     [
         (["juice-choice", "food"], "unknown data set"),
         (["juice-choice", "missing.csv"], "no such file"),
-        (["juice-choice", "choices.csv"], "no column 'choice'"),
+        (["juice-choice", "choices.csv"], "unknown column 'choice'"),
         (["juice-choice", "choices.csv", *OURS], "--label"),
-        (["juice-choice", "choices.csv", *OURS[:4], *OURS[6:], *LABELS], "must be seconds"),
+        (["juice-choice", "choices.csv", *OURS[:4], *OURS[6:], *LABELS], "may not be seconds"),
         (["juice-choice", "choices.csv", *OURS[:6], *LABELS], "'side_a'"),
         (
             ["juice-choice", "choices.csv", *OURS, *LABELS, "--column", "offer_a=Ofer A"],

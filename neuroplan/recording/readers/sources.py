@@ -40,7 +40,7 @@ class TableReader:
 
     Attributes:
         ours: Our name for each of the user's columns, by its tidy name.
-        seen: Our names of all the columns read so far.
+        seen: The tidy names of all the columns read so far.
     """
 
     ours: Mapping[str, str]
@@ -116,7 +116,7 @@ class TableReader:
 
     def _renamed(self, kind: str, table: pd.DataFrame, *, keep_names: bool) -> pd.DataFrame:
         names = [self.ours.get(name, name) for name in map(tidy_name, table.columns)]
-        self.seen |= set(names)
+        self.seen |= set(map(tidy_name, table.columns))
         if keep_names:
             kept = zip(names, table.columns, strict=True)
             names = [

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ...errors import NeuroplanError, require_name, unknown_name
+from ...errors import NeuroplanError, require_name
 from ..assemble import Observed, assemble, declared, with_event_columns
 from ..channels import signals_by_channel, table_of_arrays
 from ..clocks import check_trial_length, each_on_its_own_clock
@@ -134,9 +134,10 @@ def read_tables(
         stated = {}
         if observed is None:
             observed = dict.fromkeys(trains, spans(place, table)) if channels else "trials"
-    for theirs, name in [*ours.items(), *zip(text, text, strict=True)]:
-        if name not in reader.seen:
-            raise unknown_name("column", theirs, sorted(reader.seen), "text" if name in text else "columns")
+    for name in ours:
+        require_name("column", name, sorted(reader.seen), "columns")
+    for name in text:
+        require_name("column", name, [ours.get(each, each) for each in sorted(reader.seen)], "text")
 
     metadata = dict(metadata or {})
     if "start_time" not in table:
