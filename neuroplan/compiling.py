@@ -5,9 +5,18 @@ from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from pickle import UnpicklingError
+from typing import Any, NoReturn, Protocol, TypeVar, cast
 
-from numba import njit
+from numba import config, njit
+from numba.core.caching import FunctionCache
+from numba.core.codegen import get_host_cpu_features
+
+from neuroplan.errors import NeuroplanError
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+WIDTH = 16 if "+avx512f" in _FEATURES else 8
+"""How many numbers a vector holds. It changes the speed, and no result."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Compiled code here allocates nothing, so it needs no reference counting, which is slow to compile and run.
@@ -16,6 +25,21 @@ _compile = partial(njit, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
 class _Decorator(Protocol):
     def __call__(self, function: Function) -> Function: ...
+
+
+class _RenewedCache(FunctionCache):  # type: ignore[misc]
+    """A cache that starts afresh if a crash or a full disk has left one of its files cut short."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (EOFError, UnpicklingError):
+            self.flush()
+            return None
+
+
+def _refuse_to_interpret(*arguments: Any) -> NoReturn:
+    raise NeuroplanError("NUMBA_DISABLE_JIT is set, but neuroplan's kernels run only when compiled; unset it")
 
 
 def helper(function: Function) -> Function:
@@ -32,11 +56,13 @@ def entry_point(*depends_on: str, **options: Any) -> _Decorator:
     sources = b"".join((Path(__file__).parent / name).read_bytes() for name in depends_on)
 
     def decorate(function: Function) -> Function:
-        function.__qualname__ += "_" + sha256(sources).hexdigest()[:8]
+        if config.DISABLE_JIT:
+            return cast(Function, _refuse_to_interpret)
+        function.__qualname__ += f"_{sha256(sources).hexdigest()[:8]}_{WIDTH}"
         compiled = _compile(function, nogil=True, **options)
         # Where neither the package nor the home folder can be written to, every process compiles anew.
         with suppress(RuntimeError):
-            compiled.enable_caching()
+            compiled._cache = _RenewedCache(function)
         return cast(Function, compiled)
 
     return decorate

@@ -28,6 +28,14 @@ class Subunits(NamedTuple):
             self.offset + (z[..., None] / (z[..., None] + self.half_saturations)) @ self.weights
         )
 
+    def as_ratio(self) -> Floats:
+        """The same function as one ratio of polynomials: rows of (numerator, denominator), highest power first."""
+        poles = -self.half_saturations
+        numerator = self.offset * np.poly(poles)
+        for index, weight in enumerate(self.weights):
+            numerator += weight * np.poly(np.append(np.delete(poles, index), 0))
+        return np.column_stack([numerator, np.poly(poles)])
+
 
 @cache
 def fit_subunits(count: int) -> Subunits:

@@ -6,8 +6,8 @@ from neuroplan.engines.base import Engine
 from neuroplan.errors import require_name
 
 ENGINES = {
-    "spiking": ("compiled", "Spiking"),
-    "rate": ("compiled", "Rate"),
+    "spiking": ("pools", "Spiking"),
+    "rate": ("pools", "Rate"),
     "messages": ("messages", "Messages"),
     "brian2": ("brian2.engine", "Brian2"),
 }

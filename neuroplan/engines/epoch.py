@@ -55,12 +55,12 @@ class Effect(NamedTuple):
     def shift_rest(self, traces: Floats, rows: Rows) -> None:
         """Change, in place, the rates from which these rows start, if the effect holds from before the trial."""
         if self.site == "pools":
-            at = np.ix_(rows, self.targets)
+            at = np.flatnonzero(rows)[:, None], self.targets
             traces[at] = np.maximum(self.scale * traces[at] + self.offset, 0)
 
 
 class Change(NamedTuple):
-    """All effects on one site, as (trial, target). If none acts, one row stands for every trial."""
+    """All effects on one site, as (trial, target). If none acts, there are no rows."""
 
     scale: Floats
     offset: Floats
@@ -78,18 +78,15 @@ class Epoch:
     acting: Sequence[tuple[Effect, Rows]] = ()
     """Each effect with a mask of the trials that it acts on, in the order in which they apply."""
 
-    def acts_on(self, site: str) -> bool:
-        return any(effect.site == site and rows.any() for effect, rows in self.acting)
-
     def change(self, site: str) -> Change:
         size = len(self.circuit.synapses.branch if site == "synapses" else self.circuit.scale)
-        shape = (len(self.slots) if self.acts_on(site) else 1, size)
+        acting = [(effect, rows) for effect, rows in self.acting if effect.site == site and rows.any()]
+        shape = (len(self.slots) if acting else 0, size)
         scale, offset = np.ones(shape), np.zeros(shape)
-        for effect, rows in self.acting:
-            if effect.site == site:
-                at = np.flatnonzero(rows)[:, None], effect.targets
-                scale[at] *= effect.scale
-                offset[at] = effect.scale * offset[at] + effect.offset
+        for effect, rows in acting:
+            at = np.flatnonzero(rows)[:, None], effect.targets
+            scale[at] *= effect.scale
+            offset[at] = effect.scale * offset[at] + effect.offset
         return Change(scale, offset)
 
     @cached_property
@@ -97,14 +94,12 @@ class Epoch:
         circuit, synapses, pools = self.circuit, self.change("synapses"), self.change("pools")
         weights = circuit.synapses.weights_given(self.slots)
         inputs = (circuit.input_sums @ circuit.inputs.weights_given(self.slots).T).T
-        if self.acts_on("synapses"):
+        if len(synapses.scale):
             np.add.at(inputs.T, circuit.synapses.branch, (weights * synapses.offset).T)
             weights *= synapses.scale
-        scale, offset = (
-            np.broadcast_to(each, (len(self.slots), len(circuit.scale)))
-            for each in (circuit.scale * pools.scale, pools.offset)
-        )
-        return Plain(weights, inputs, scale, offset)
+        ones = np.ones((len(self.slots), len(circuit.scale)))
+        scale, offset = pools if len(pools.scale) else (ones, 0 * ones)
+        return Plain(weights, inputs, circuit.scale * scale, offset)
 
 
 class Plain(NamedTuple):

@@ -3,8 +3,8 @@
 from math import log as _ln
 from typing import Any
 
-from neuroplan.compiling import helper
-from neuroplan.engines.lanes import WIDTH, bits_of, from_bits, load, store, to_float, to_int, where
+from neuroplan.compiling import WIDTH, helper
+from neuroplan.engines.lanes import bits_of, from_bits, load, store, to_float, to_int, where
 
 Vector = Any
 """A `Lanes` value. It exists only inside compiled code."""

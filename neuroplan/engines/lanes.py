@@ -9,12 +9,10 @@ vector stands for a vector of itself, integers wrap around, and `>>` shifts in z
 import operator
 
 from llvmlite import ir
-from numba import config, types
-from numba.core.codegen import get_host_cpu_features
+from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 16 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 8
-"""It changes the speed, and no result."""
+from neuroplan.compiling import WIDTH
 
 
 class Lanes(types.Type):
@@ -140,11 +138,45 @@ to_float, to_int = _conversion(INTS, FLOATS, "sitofp"), _conversion(FLOATS, INTS
 bits_of, from_bits = _conversion(FLOATS, INTS, "bitcast"), _conversion(INTS, FLOATS, "bitcast")
 
 
+def _call(builder, name, result, values):
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, kind, name), values)
+
+
 @intrinsic
 def sqrt(typing, vector):
     def emit(context, builder, signature, values):
-        kind, name = _vector_type(FLOATS), f"llvm.sqrt.v{WIDTH}f32"
-        known = builder.module.globals.get(name)
-        return builder.call(known or ir.Function(builder.module, ir.FunctionType(kind, [kind]), name), values)
+        return _call(builder, f"llvm.sqrt.v{WIDTH}f32", _vector_type(FLOATS), values)
 
     return FLOATS(FLOATS), emit
+
+
+@intrinsic
+def repeated(typing, number):
+    """The number in every lane."""
+    lanes = INTS if isinstance(number, types.Integer) else FLOATS
+
+    def emit(context, builder, signature, values):
+        return _spread(context, builder, values[0], number, lanes)
+
+    return lanes(number), emit
+
+
+@intrinsic
+def sum_of(typing, vector):
+    """The sum of a vector of integers."""
+
+    def emit(context, builder, signature, values):
+        return _call(builder, f"llvm.vector.reduce.add.v{WIDTH}i32", ir.IntType(32), values)
+
+    return types.int32(INTS), emit
+
+
+@intrinsic
+def as_bits(typing, mask):
+    """A bit for each lane of a comparison, with the first lane lowest."""
+
+    def emit(context, builder, signature, values):
+        return builder.zext(builder.bitcast(values[0], ir.IntType(WIDTH)), ir.IntType(64))
+
+    return types.uint64(MASK), emit

@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from numba import njit
@@ -9,8 +5,9 @@ from scipy import stats
 
 import neuroplan as npl
 from neuroplan.circuit.arithmetic import fit_subunits
+from neuroplan.compiling import WIDTH
 from neuroplan.engines import lane_math
-from neuroplan.engines.lanes import WIDTH, load, store
+from neuroplan.engines.lanes import load, store
 
 
 def constant_pools(drives, **options):
@@ -79,16 +76,18 @@ def test_noisy_rates_vary_as_spike_counts_do(neuron, seconds):
     assert (np.abs(np.log(rate / spiking)) < 3.5 * np.sqrt(4 / 1000)).all()
 
 
-def test_the_width_of_the_vectors_changes_no_spike(tmp_path):
-    code = (
-        "import neuroplan as npl; from neuroplan.engines import lanes; lanes.WIDTH = 24 - lanes.WIDTH; "
-        "run = npl.simulate(npl.planning_circuit(npl.tasks.two_lever()), 2, seed=1); "
-        "print(len(run.spike_times), run.spike_times.sum())"
-    )
-    uncached = {"NUMBA_CACHE_DIR": str(tmp_path)}
-    other = subprocess.check_output([sys.executable, "-c", code], env=os.environ | uncached, text=True)
-    times = npl.simulate(npl.planning_circuit(npl.tasks.two_lever()), 2, seed=1).spike_times
-    assert other.split() == [str(len(times)), str(times.sum())]
+def test_a_trial_is_the_same_whichever_trials_share_its_batch():
+    circuit, lesion = npl.planning_circuit(npl.tasks.two_lever(1, 0.9)), npl.Lesion("OFC", trials=[0])
+    one, four = (npl.simulate(circuit, 8, seed=1, interventions=lesion, workers=n) for n in (1, 4))
+    np.testing.assert_array_equal(one.spike_times, four.spike_times)
+
+
+@pytest.mark.parametrize("pools", [3, 16, 19, 27])
+def test_every_pool_fires_at_its_drive_wherever_it_lies_in_the_vectors(pools):
+    drives = np.linspace(0.2, 1.5, pools)
+    recording = npl.simulate(constant_pools(drives), 10, duration=1, seed=0, record="all")
+    counts = recording.counts("onset", (0, 1)).values.reshape(10, pools, 100).mean(axis=2) / 60
+    assert (np.abs(counts.mean(axis=0) - drives) <= 4.5 * np.sqrt(drives / 60 / 1000)).all()
 
 
 def test_spikes_respect_the_refractory_period_and_add_up_to_the_pool_rates():

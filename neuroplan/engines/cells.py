@@ -1,0 +1,163 @@
+"""The compiled parts that the pool kernel and the network kernel share: branches, somas, and pools' rates."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neuroplan.circuit.neuron import LEAST_DRIVE, ROOT_CENTRE
+from neuroplan.compiling import WIDTH, helper
+from neuroplan.engines.epoch import Readout, Ticks
+from neuroplan.engines.lane_math import Generator, Vector, draw, log, noise
+from neuroplan.engines.lanes import load, repeated, sqrt, store, where
+
+Singles = NDArray[np.float32]
+Integers = NDArray[np.int32]
+Unsigned = NDArray[np.uint32]
+"""Unsigned indices spare Numba a check for negative ones on every access."""
+
+SOURCES = (
+    *(f"engines/{name}.py" for name in ("cells", "lane_math", "lanes")),
+    *(f"circuit/{name}.py" for name in ("arithmetic", "neuron")),
+)
+"""The files that get compiled into both kernels."""
+STREAMS = 16
+"""Where vectors run across neurons, so many generators take turns, whatever the width of a vector."""
+
+
+class Somas(NamedTuple):
+    gains: Singles
+    biases: Singles
+    """Each neuron's, already multiplied by `leak` and `threshold`. The rate engine has no neurons."""
+    coefficients: Singles
+    """Of the neurons' current, or else of the size of the rate's noise. Without noise there are none."""
+    silent_current: float
+    leak: float
+    """Of a membrane on each step, or of the rate's slow noise on each tick at drive 1."""
+    threshold: float
+    """Voltages are in the units of `noise`, which spares each draw a multiplication."""
+    refractory_steps: int
+    rate_per_spike: float
+    synapse_speeds: Singles
+    probed: Unsigned
+    """Where the recorded units lie in the per-neuron arrays."""
+    ticks_per_bin: int
+
+
+class Trials(NamedTuple):
+    """The state, with a row per trial, and room for the spikes that a call of the kernel finds."""
+
+    clock: Ticks
+    traces: Singles
+    binned: Singles
+    voltages: Singles
+    """The rate engine keeps the slow part of each pool's noise here."""
+    free_at: Integers
+    """The step on which each neuron's refractory period ends. It also tells when the neuron last fired."""
+    generators: Integers
+    """(vector, word, lane)."""
+    crossed: NDArray[np.bool_]
+    spikes: Integers
+    spike_ends: Ticks
+    """Where each trial's rows of `spikes` end."""
+
+
+@helper
+def logarithm(subunits: Singles, z: Vector) -> Vector:
+    """ln z, or what a branch's saturating subunits make of it, given as one ratio of polynomials."""
+    if len(subunits) == 0:
+        return log(z)
+    above, below = repeated(subunits[0, 0]), repeated(subunits[0, 1])
+    for power in range(1, len(subunits)):
+        above, below = above * z + subunits[power, 0], below * z + subunits[power, 1]
+    return above / below
+
+
+@helper
+def polynomial(coefficients: Singles, drive: Vector, when_silent: float) -> Vector:
+    root = sqrt(sqrt(where(drive > LEAST_DRIVE, drive, LEAST_DRIVE))) - ROOT_CENTRE
+    value = repeated(coefficients[0])
+    for power in range(1, len(coefficients)):
+        value = value * root + coefficients[power]
+    return where(drive > 0.0, value, when_silent)
+
+
+@helper
+def _step(somas: Somas, v: Vector, free: Vector, push: Vector, step: int) -> tuple[Vector, Vector]:
+    # A refractory neuron is held at 0, which also resets it on the step after a spike.
+    v = where(step + 1 > free, v * (1 - somas.leak) + push, 0.0)
+    return v, where(v > somas.threshold, step + somas.refractory_steps, free)
+
+
+@helper
+def fire(
+    somas: Somas, push: Vector, voltages: Singles, free_at: Integers, at: int, tick: int, generator: Generator
+) -> tuple[Generator, Vector]:
+    """Take a vector of neurons through a tick's two steps, and tell which of them fired."""
+    generator, word = draw(generator)
+    v, free = _step(somas, load(voltages, at), load(free_at, at), noise(word) + push, 2 * tick)
+    v, free = _step(somas, v, free, noise(word << 16) + push, 2 * tick + 1)
+    store(voltages, at, v)
+    store(free_at, at, free)
+    return generator, free > 2 * tick + somas.refractory_steps - 1
+
+
+@helper
+def may_go_on(somas: Somas, trials: Trials, trial: int, until: Ticks, spike_count: int) -> bool:
+    has_room = spike_count + len(somas.probed) < len(trials.spikes)
+    return bool(trials.clock[trial] < until[trial] and not trials.crossed[trial] and has_room)
+
+
+@helper
+def _note_spikes(somas: Somas, free_at: Integers, since: int, spikes: Integers, count: int) -> int:
+    """Add a row for each recorded unit that fired on that step or later, and return the number of rows."""
+    for unit in range(len(somas.probed)):
+        # Always write, and keep the row only after a spike: a branch here would often be mispredicted.
+        step = free_at[somas.probed[unit]] - somas.refractory_steps
+        spikes[np.uintp(count), 0], spikes[np.uintp(count), 1] = unit, step
+        count += step >= since
+    return count
+
+
+@helper
+def _has_crossed(readout: Readout, trial: int, traces: Singles, tick: int) -> bool:
+    lead = total = 0.0
+    for option in range(readout.pools.shape[1]):
+        if readout.pools[trial, option] >= 0:
+            evidence = traces[readout.pools[trial, option]]
+            lead, total = evidence if evidence > lead else lead, total + evidence
+    falling, lowest = readout.bound[trial] - readout.fall[trial] * tick, readout.lowest[trial]
+    bound = falling if falling > lowest else lowest
+    return bool(lead >= bound * total and lead >= bound * readout.least_total)
+
+
+@helper
+def end_tick(
+    somas: Somas,
+    trials: Trials,
+    trial: int,
+    until: Ticks,
+    readout: Readout,
+    rates: Singles,
+    unread: int,
+    count: int,
+) -> tuple[int, int]:
+    """Filter and bin the pools' rates, move the clock on, look at the readout, and note the recorded spikes.
+
+    Returns the first tick whose spikes are still unread, and the number of rows of spikes.
+    """
+    traces, binned, tick = trials.traces[trial], trials.binned[trial], trials.clock[trial]
+    binning = tick >= 0 and somas.ticks_per_bin > 0
+    bin_start = tick // somas.ticks_per_bin * len(traces) if binning else 0
+    for at in range(0, len(traces), WIDTH):
+        rate, trace = load(rates, at), load(traces, at)
+        # The tiny constant keeps a silent pool's trace out of the slow denormal range.
+        store(traces, at, trace + load(somas.synapse_speeds, at) * (rate - trace + 1e-20))
+        if binning:
+            store(binned, bin_start + at, load(binned, bin_start + at) + rate)
+    trials.clock[trial] = tick = tick + 1
+    trials.crossed[trial] = _has_crossed(readout, trial, traces, tick)
+    # No neuron fires twice in a refractory period, so one look in each finds every spike.
+    if tick - unread >= somas.refractory_steps // 2 or trials.crossed[trial] or tick == until[trial]:
+        return max(tick, 0), _note_spikes(somas, trials.free_at[trial], 2 * unread, trials.spikes, count)
+    return unread, count
