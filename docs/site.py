@@ -56,11 +56,15 @@ def _reference():
     parts = ["# Every function and class"]
     for module in modules:
         prefix = "npl" if module is npl else f"npl.{module.__name__.rpartition('.')[2]}"
-        members = [getattr(module, name) for name in getattr(module, "__all__", ())]
+        members = [
+            getattr(module, name) for name in getattr(module, "__all__", dir(module)) if name[0] != "_"
+        ]
         entries = [
             f"::: {each.__module__}.{each.__name__}\n    options: {{heading_level: 3}}"
             for each in members
-            if inspect.isfunction(each) or inspect.isclass(each)
+            if (inspect.isfunction(each) or inspect.isclass(each))
+            and each.__module__.startswith("neuroplan")
+            and (module is npl or not hasattr(npl, each.__name__))
         ]
         parts += [f"## `{prefix}`", *entries] if entries else []
     return "\n\n".join(parts)

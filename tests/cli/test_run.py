@@ -178,6 +178,20 @@ def test_a_setting_that_could_not_work_is_refused(arguments, message, tmp_path, 
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("sweep two-lever --vary run.deadline=0.1,0.2 --deadline 0.77", "--deadline would change nothing"),
+        ("sweep two-lever --vary circuit.gain=1 --vary circuit.gain=2", "circuit.gain is given twice"),
+        ("run two-lever --seed 1 --set run.seed=2", "run.seed is given twice"),
+        ("run two-lever --deadline 1 --set run.threshold=none", "use --set run.threshold=1"),
+    ],
+)
+def test_no_flag_is_dropped_and_advice_is_spelt_as_flags(arguments, message, capsys):
+    assert main(arguments.split()) == 2
+    assert message in capsys.readouterr().err
+
+
 def test_data_that_lack_a_condition_of_the_model_are_refused(tmp_path, capsys):
     model, data = tmp_path / "model.toml", tmp_path / "choices.csv"
     model.write_text('[task]\nbuiltin = "two-lever"\n[run]\nconditions = { reward_food1 = [2, 0] }\n')

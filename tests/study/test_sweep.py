@@ -1,13 +1,20 @@
 import errno
 import os
 import signal
+import subprocess
+import sys
 
+import dask
+import numpy as np
 import pandas as pd
 import pytest
 from distributed import LocalCluster
 
 import neuroplan as npl
 from neuroplan import NeuroplanError
+from neuroplan.study.sweeping.grid import Grid
+from neuroplan.study.sweeping.measures import packed, tidy, unpacked
+from neuroplan.study.sweeping.store import Store
 
 GRID = {"task.right": [1.0, 1.95], "interventions.0.strength": [0.0, 0.5]}
 OPTIONS = {"trials": 30, "engine": "messages", "noise": True, "interventions": npl.Lesion("OFC")}
@@ -84,13 +91,16 @@ def test_a_killed_worker_costs_only_its_point(table, tmp_path):
         ({"task.rewards.cake": [1]}, "unknown state 'cake'"),
         ({"gain": [1]}, "unknown section 'gain'"),
         ({"interventions.1.strength": [1]}, "unknown entry '1'"),
+        ({"circuit.gain": [*np.linspace(1, 5, 1000), 40, 2]}, "at circuit.gain=40: gain must be at most"),
+        ({"run.trials": [1, 2]}, "trials is given a fixed value"),
+        ({"run.threshold": [0.8], "run.threshold.start": [0.7]}, "is a part of"),
         ({"circuit.gain": 3}, "a list of values"),
         ({"circuit.gain": range(1, 1000), "run.seed": range(1000)}, "over the limit"),
     ],
 )
 def test_a_bad_grid_is_refused_before_anything_runs(grid, message):
     with pytest.raises(NeuroplanError, match=message):
-        swept(grid)
+        swept(grid, progress=lambda done: pytest.fail("it ran"))
 
 
 def test_a_changed_global_variable_is_not_answered_from_the_store(tmp_path):
@@ -101,3 +111,74 @@ def test_a_changed_global_variable_is_not_answered_from_the_store(tmp_path):
         options = {"trials": 3, "engine": "messages", "workers": 1, "out": tmp_path, "overwrite": True}
         table = npl.sweep(npl.tasks.two_lever, {"circuit.gain": [1]}, measure=notebook["measure"], **options)
         assert table.n.tolist() == [3 * scale]
+
+
+def stored_under(folder, measure):
+    experiment = npl.Experiment("two-lever")
+    return Store(folder, experiment, Grid({"circuit.gain": [1]}), measure, overwrite=True)._keys
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def measure(recording, *, scale=X): return scale",
+        "def measure(recording, scale=X): return scale",
+        "def helper(): return X\ndef measure(recording): return helper()",
+        "import functools\nmeasure = functools.partial(lambda scale, recording: scale, X)",
+        "class Measure:\n  def __call__(self, recording): return X\nmeasure = Measure()",
+        "def measure(recording): return measure(None) if recording else 0 in {X, 'a'}",
+    ],
+)
+def test_any_change_to_a_measure_is_another_sweep(source, tmp_path):
+    keys = []
+    for value in "112":
+        notebook = {"__name__": "__main__"}
+        exec(source.replace("X", value), notebook)
+        keys.append(stored_under(tmp_path, notebook["measure"]))
+    assert keys[0] == keys[1] != keys[2]
+
+
+def test_a_measure_with_a_set_is_the_same_in_another_process():
+    code = (
+        "from neuroplan.study.sweeping.store import fingerprint; import neuroplan as npl\n"
+        "print(fingerprint([npl.tasks.bandit(), lambda run: run.trials.choice[0] in {'left', 'up', 'down', 'x'}]))"
+    )
+    printed = {
+        subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": seed})
+        for seed in "12"
+    }
+    assert len(printed) == 1
+
+
+TRIALS = pd.DataFrame({"choice": ["left", "right", "left"], "rt": [1.0, 2.0, 4.0]})
+
+
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [
+        (TRIALS.groupby("choice").rt.mean(), {"choice": ["left", "right"], "rt": [2.5, 2.0]}),
+        (TRIALS.groupby("choice").agg(["min"]), {"choice": ["left", "right"], "rt_min": [1.0, 2.0]}),
+        (TRIALS.groupby("choice").choice.count(), {"choice": ["left", "right"], "choice_value": [2, 1]}),
+        (TRIALS.groupby(pd.cut(TRIALS.rt, [0, 5]), observed=True).size(), {"rt": ["(0, 5]"], "value": [3]}),
+        (TRIALS[["rt"]].max(), {"rt": [4.0]}),
+        (pd.DataFrame({"mixed": [1, "one", [1, 2]]}), {"mixed": [1, "one", [1, 2]]}),
+        (0.5, {"value": [0.5]}),
+    ],
+)
+def test_a_measures_labels_and_values_survive_storage(result, expected):
+    assert unpacked(packed(tidy(result))).to_dict("list") == expected
+
+
+def test_a_point_that_kills_dask_workers_gets_one_message():
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        pytest.raises(NeuroplanError, match="killed"),
+    ):
+        swept({"circuit.gain": [1]}, scheduler=cluster.scheduler_address, measure=lambda run: os._exit(1))
+
+
+def test_a_game_takes_neuron_settings_and_a_task_takes_a_table_for_timing():
+    game = npl.sweep("conditioning", {"circuit.neuron.noise": [0.3, 0.6]}, trials=1, engine="rate", workers=1)
+    task = swept({"circuit.gain": [3]}, timing={"go": 0.7}, measure="trials", engine="rate", workers=1)
+    assert len(game) == 2 and (task.go_time - task.onset_time).round(3).eq(0.7).all()
