@@ -17,7 +17,7 @@ PAGES = {
     for page in release.read_text(encoding="utf-8").split("\n## ")[1:]
 }
 # Added to each command, to keep it short.
-BRIEF = {"run": "--trials 36", "sweep": "--trials 2 --workers 1", "fit": "--simulations 2000"}
+BRIEF = {"run": "--trials 36", "sweep": "--trials 2 --workers 1", "fit": "--simulations 2500"}
 
 
 def blocks(page, language):
@@ -65,7 +65,8 @@ def _use_one_session_of_each_set(data_folder, monkeypatch):
     load = registry.load
 
     def first_session(name, folder=None):
-        return load(name, data_folder / name)[:1]
+        session = load(name, data_folder / name)[0]
+        return [session.select(trials=session.trials.index < 200)]
 
     for module in (registry, npl.datasets):
         monkeypatch.setattr(module, "load", first_session)
