@@ -26,8 +26,9 @@ from .models.planning.builder import planning_circuit as planning_circuit
 from .paradigms import datasets as datasets
 from .paradigms.classes import classify as classify
 from .paradigms.paradigm import Paradigm as Paradigm
+from .protocol.agent import Agent as Agent
 from .protocol.exporting import export as export
-from .protocol.game_table import by_step as by_step
+from .protocol.log import by_step as by_step
 from .protocol.replay import replay as replay
 from .protocol.settings import FallingBound as FallingBound
 from .protocol.settings import Record as Record
@@ -44,6 +45,6 @@ from .study.sweeping.sweep import sweep as sweep
 from .tasks.game import Game as Game
 from .tasks.settings import Learning as Learning
 from .tasks.settings import Offer as Offer
-from .tasks.settings import Timing as Timing
 from .tasks.staging import Staging as Staging
 from .tasks.task import Task as Task
+from .tasks.timing import Timing as Timing

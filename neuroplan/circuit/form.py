@@ -79,6 +79,8 @@ class Circuit:
     task: Task | Game | None
     parameters: Mapping[str, Any]
     """What the builder was given, and what it chose."""
+    agent: type[Any] | None = None
+    """The subclass of `Agent` that takes the circuit through trials."""
 
     @property
     def n_neurons(self) -> int:

@@ -24,6 +24,7 @@ def listed(value: Any) -> list[Any]:
 @dataclass(frozen=True)
 class Intervention(ABC):
     region: Names | None = None
+    """The region, or regions, whose pools it acts on."""
     _: KW_ONLY
     pools: Names | Mapping[str, Any] | None = None
     """Pools by name, or by what they encode: `{"label": "action value", "action": "left"}`."""
@@ -31,9 +32,13 @@ class Intervention(ABC):
     """Leave the pools alone, and change only their projection to this region."""
     strength: float = 1.0
     window: tuple[float, float] | None = None
-    """Seconds from the onset. By default, the whole trial."""
-    trials: Sequence[int] | None = None
-    """Trial numbers, from 0 in each run. By default, all."""
+    """Seconds from the event. By default, the whole trial; or, if an event is named, all that follows it."""
+    event: str | None = None
+    """Any event of the trial, such as "go", "choice" or "outcome". By default the onset."""
+    when: Mapping[str, Any] | None = None
+    """It acts only once these columns of the trial hold these values, or one of those listed: `{"choice": "left"}`."""
+    trials: Sequence[int] | Sequence[bool] | str | None = None
+    """Trial numbers, from 0 in each run; a mask; or the name of a condition that holds one. By default, all."""
 
     def __post_init__(self) -> None:
         if self.region is None and self.pools is None:
@@ -48,13 +53,29 @@ class Intervention(ABC):
                 raise NeuroplanError(
                     f"{self.kind}: window must be (start, stop) in seconds, not {self.window}"
                 )
-        if self.trials is not None:
-            numbers = tuple(
-                require_count(f"{self.kind}: a trial", each, least=0) for each in listed(self.trials)
-            )
-            object.__setattr__(self, "trials", numbers)
+        if not isinstance(self.event, str | None):
+            raise NeuroplanError(f"{self.kind}: event must be a name, such as 'outcome', not {self.event!r}")
+        if not isinstance(self.when, Mapping | None):
+            raise NeuroplanError(f"{self.kind}: when must map columns to values, as in {{'choice': 'left'}}")
+        if not isinstance(self.trials, str | None):
+            object.__setattr__(self, "trials", self._checked_trials(listed(self.trials)))
         least = -MOST_DRIVE if isinstance(self, Stimulate) else 0
         require_number(f"{self.kind}: strength", self.strength, least=least, most=1)
+
+    def _checked_trials(self, given: list[Any]) -> tuple[int, ...]:
+        if all(isinstance(each, bool | np.bool_) for each in given):
+            return tuple(map(bool, given))
+        numbers = tuple(require_count(f"{self.kind}: a trial", each, least=0) for each in given)
+        if len(set(numbers)) < len(numbers):
+            raise NeuroplanError(
+                f"{self.kind}: trials repeats a number; if it is a mask of 0 and 1, give it as booleans"
+            )
+        return numbers
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns of the trials that it depends on."""
+        return [*(self.when or ()), *([self.trials] if isinstance(self.trials, str) else [])]
 
     @property
     def kind(self) -> str:

@@ -173,6 +173,7 @@ class Wiring:
         floor: float = FLOOR,
         task: Task | Game | None = None,
         parameters: Mapping[str, Any] | None = None,
+        agent: type[Any] | None = None,
     ) -> Circuit:
         if not self._branches:
             raise NeuroplanError("a circuit needs at least one pool with a branch")
@@ -201,6 +202,7 @@ class Wiring:
             floor=require_number("floor", floor, least=1e-30),
             task=task,
             parameters=dict(parameters or {}),
+            agent=agent,
         )
         for array in (*circuit.branches, *circuit.synapses, *circuit.inputs, circuit.slot_defaults):
             if not np.isfinite(array).all():

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from neuroplan.errors import require_name
-from neuroplan.tasks.game import Game, Indices
+from neuroplan.tasks.game import Game
+from neuroplan.tasks.game_history import agreeing_policies as agreeing_policies
+from neuroplan.tasks.game_history import carry_forward
 from neuroplan.tasks.parsing import Floats
 
 FLOOR = 2.0**-52
@@ -43,11 +45,6 @@ def policy_values(game: Game, *, entropy: bool = True) -> Floats:
     """
     utility, final_entropy = value_terms(game)
     return utility + final_entropy if entropy else utility
-
-
-def agreeing_policies(game: Game, step: int, action: ArrayLike) -> NDArray[np.bool_]:
-    """[..., policy]: whether each policy takes `action` on `step`."""
-    return np.asarray(game.policies[:, step] == np.asarray(action)[..., None])
 
 
 def allowed_policies(game: Game, actions: ArrayLike) -> NDArray[np.bool_]:
@@ -90,13 +87,3 @@ def log_state_prior(
     if state_prior == "predictive":
         return np.log(carry_forward(transitions, action, beliefs))
     return carry_forward(np.log(transitions), action, beliefs)
-
-
-def carry_forward(matrices: Floats, action: ArrayLike, vectors: Floats) -> Floats:
-    """`matrices[action] @ vector` for each pair of an action and a vector."""
-    actions: Indices = np.broadcast_to(action, vectors.shape[:-1])
-    carried = np.empty(vectors.shape)
-    for each in np.unique(actions):
-        chosen = actions == each
-        carried[chosen] = vectors[chosen] @ matrices[each].T
-    return carried

@@ -1,25 +1,29 @@
-"""A few trials advancing side by side: the handle by which a script drives an engine."""
+"""A few trials advancing side by side: the handle by which an agent drives an engine."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from math import ceil
-from typing import Any, NamedTuple
+from threading import Event
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from neuroplan.circuit.form import Circuit, Indices
-from neuroplan.circuit.interventions import Intervention
 from neuroplan.circuit.wiring import CONTINUOUS
 from neuroplan.engines.base import SEED_WORDS, Engine, Epoch, Probes, Readout, Seeds, Ticks
 from neuroplan.engines.epoch import Effect, Rows
 from neuroplan.engines.messages import Messages
 from neuroplan.errors import NeuroplanError
+from neuroplan.protocol.triggers import Trigger
 from neuroplan.tasks.parsing import Floats
 
 WARM_UP = 0.05
 """Unrecorded time before each trial, in which the membranes forget how they were set."""
 _SWEEPS_TO_REST = 3
 _FAR = 1 << 40
+_WORK_PER_EPOCH = 1e9
+"""In neuron-steps: a fraction of a second, after which Ctrl-C is noticed."""
 
 
 def resting_rates(circuit: Circuit, slot_values: Floats) -> Floats:
@@ -33,113 +37,120 @@ def resting_rates(circuit: Circuit, slot_values: Floats) -> Floats:
     return np.asarray(np.minimum(state.traces[0], 1.0))
 
 
-class _Manipulation(NamedTuple):
-    """An intervention, worked out for one circuit and clock."""
-
-    effect: Effect
-    first_tick: int
-    end_tick: int
-    trials: Sequence[int] | None
-
-
-class Rig:
+class Preparation:
     """What all batches of a run share: the engine, the resting state and the interventions."""
 
     def __init__(
-        self,
-        engine: Engine,
-        rest_slots: Floats,
-        interventions: Sequence[Intervention],
-        onset: float,
-        longest: float,
+        self, engine: Engine, rest_slots: Floats, triggers: Sequence[Trigger], onset: float, longest: float
     ) -> None:
-        self.engine, self.circuit = engine, engine.circuit
+        self.engine, self.circuit, self.triggers = engine, engine.circuit, triggers
         self.rest_slots = rest_slots.copy()
         self.rest_slots[self.circuit.slots[CONTINUOUS]] = engine.continuous
         self.rest = resting_rates(self.circuit, rest_slots)
+        self.first_tick = -ceil(WARM_UP / engine.tick)
         self.onset_tick, self.last_tick = int(self.ticks(onset)), int(self.ticks(longest))
-        self.manipulations = [self._work_out(each) for each in interventions]
+        self.effects = [Effect.of(each.intervention, self.circuit, self.rest) for each in triggers]
+        self.work_per_tick = 2 * (self.circuit.n_neurons if engine.spikes else 20 * len(self.circuit.pools))
+        """For one trial, in neuron-steps."""
+        self.stop = Event()
+        for trigger in triggers:
+            first, end = self.ticks(trigger.window).tolist()
+            after = self.onset_tick * (trigger.event == "onset")
+            if first == end or after + first >= self.last_tick or end + (after or self.last_tick) <= 0:
+                raise NeuroplanError(
+                    f"{trigger.intervention.kind}: the window {trigger.window} holds no step of a trial on this engine"
+                )
 
     def ticks(self, seconds: ArrayLike) -> Ticks:
         return np.asarray(np.rint(np.clip(np.divide(seconds, self.engine.tick), -_FAR, _FAR)), dtype=np.int64)
 
-    def _work_out(self, intervention: Intervention) -> _Manipulation:
-        effect = Effect.of(intervention, self.circuit, self.rest)
-        first, end = (self.onset_tick + self.ticks(intervention.window or (-np.inf, np.inf))).tolist()
-        if first == end or first >= self.last_tick or end <= 0:
-            raise NeuroplanError(
-                f"{intervention.kind}: the window {intervention.window} holds no step of a trial on this engine"
-            )
-        return _Manipulation(effect, first, end, intervention.trials)
-
 
 class Batch:
-    """Set slots, run, and read the pools. Times are seconds from the start of each trial."""
+    """Set slots, run, and read the pools. There is a row for each trial. Times are seconds from its start."""
 
-    def __init__(self, rig: Rig, trials: Indices, numbers: Indices, seeds: Seeds) -> None:
-        """`trials` are rows of the whole run's table; `numbers` count from 0 within each agent's run."""
-        self.rig, self.trials, self.seeds = rig, trials, seeds
+    def __init__(self, preparation: Preparation, trials: Indices, seeds: Seeds) -> None:
+        self.preparation, self.engine, self.seeds = preparation, preparation.engine, seeds
+        self.trials = trials
+        """The rows' places in the table of the whole run."""
         self.every: tuple[float, Callable[[Indices], None]] | None = None
         """A period, and a function that changes these rows' slots at each multiple of it after the onset."""
-        self._slots = np.tile(rig.rest_slots, (len(trials), 1))
-        self._affected = [
-            np.full(len(trials), True) if each.trials is None else np.isin(numbers, each.trials)
-            for each in rig.manipulations
-        ]
-        first_tick, traces = -ceil(WARM_UP / rig.engine.tick), np.tile(rig.rest, (len(trials), 1))
-        for each, rows in zip(rig.manipulations, self._affected, strict=True):
-            if each.first_tick <= first_tick:
-                each.effect.shift_rest(traces, rows)
-        self.state = rig.engine.start(seeds, traces, first_tick, rig.last_tick)
+        self._slots = np.tile(preparation.rest_slots, (len(trials), 1))
+        self._foreseen = np.zeros((len(preparation.triggers), len(trials)), dtype=np.bool_)
+        traces, first_tick = np.tile(preparation.rest, (len(trials), 1)), preparation.first_tick
+        for effect, (first, _) in zip(preparation.effects, self._spans(first_tick), strict=True):
+            effect.shift_rest(traces, first <= first_tick)
+        self.state = self.engine.start(seeds, traces, first_tick, preparation.last_tick)
 
     def __len__(self) -> int:
         return len(self.trials)
 
     @property
     def now(self) -> Floats:
-        return self.state.clock.astype(np.float64) * self.rig.engine.tick
+        return self.state.clock.astype(np.float64) * self.engine.tick
+
+    def on_tick(self, time: ArrayLike) -> Floats:
+        """The nearest time at which the engine can stop."""
+        return np.asarray(np.rint(np.divide(time, self.engine.tick)) * self.engine.tick)
 
     def set(self, slot: str, values: ArrayLike, rows: Any = slice(None), index: Any = ...) -> None:
         """Set `slot[index]` on some rows. `values` is broadcast to (row, *shape of slot[index])."""
-        positions = self.rig.circuit.slots[slot][index]
+        positions = self.engine.circuit.slots[slot][index]
         chosen = np.arange(len(self))[rows]
         self._slots[chosen.reshape(-1, *[1] * np.ndim(positions)), positions] = values
 
-    def read(self, pools: NDArray[np.int64]) -> Floats:
+    def read(self, pools: NDArray[np.int64], rows: Any = slice(None)) -> Floats:
         """The filtered rates of `pools` (row, ...), or of the same pools on every row. Pool −1 reads as 0."""
-        rows = np.arange(len(self)).reshape(-1, *[1] * (pools.ndim - 1))
-        return np.where(pools >= 0, self.state.traces[rows, pools], 0).astype(np.float64)
+        chosen = np.arange(len(self))[rows].reshape(-1, *[1] * (pools.ndim - 1))
+        return np.where(pools >= 0, self.state.traces[chosen, pools], 0).astype(np.float64)
 
-    def run(self, seconds: NDArray[Any] | float, readout: Readout | None = None) -> NDArray[np.bool_]:
-        """Run each trial for so long, or until its readout crosses the bound. Returns which crossed."""
-        return self.run_until(self.now + seconds, readout)
-
-    def run_until(self, time: ArrayLike, readout: Readout | None = None) -> NDArray[np.bool_]:
-        rig, clock = self.rig, self.state.clock
-        end = np.minimum(np.broadcast_to(rig.ticks(time), len(self)), rig.last_tick)
-        crossed = np.zeros(len(self), dtype=np.bool_)
+    def run_until(self, time: ArrayLike, readout: Readout | None = None, rows: Any = slice(None)) -> Rows:
+        """Run some rows to this time, or until their readout crosses its bound. Returns which of them crossed."""
+        preparation, clock = self.preparation, self.state.clock
+        end, crossed = clock.copy(), np.zeros(len(self), dtype=np.bool_)
+        end[rows] = np.minimum(preparation.ticks(time), preparation.last_tick)
+        spans = self._spans(clock)
         while (running := (clock < end) & ~crossed).any():
-            until = np.where(running, np.minimum(end, self._next_change()), clock)
-            epoch = Epoch(rig.circuit, self._slots, until, readout or Readout.none(len(self)), self._acting())
-            crossed |= rig.engine.advance(self.state, epoch)
+            if preparation.stop.is_set():
+                raise CancelledError
+            until = np.where(running, np.minimum(end, self._next_change(spans)), clock)
+            acting = [running & (first <= clock) & (clock < last) for first, last in spans]
+            for trigger, affected in zip(preparation.triggers, acting, strict=True):
+                trigger.mark(self.trials[affected])
+            effects = list(zip(preparation.effects, acting, strict=True))
+            epoch = Epoch(
+                self.engine.circuit, self._slots, until, readout or Readout.none(len(self)), effects
+            )
+            crossed |= self.engine.advance(self.state, epoch)
             if self.every:
-                due = (clock - rig.onset_tick) % rig.ticks(self.every[0]) == 0
+                due = (clock - preparation.onset_tick) % preparation.ticks(self.every[0]) == 0
                 self.every[1](np.flatnonzero(running & due))
-        return crossed
+        return np.asarray(crossed[rows])
 
-    def _next_change(self) -> Ticks:
-        clock, change = self.state.clock, np.full(len(self), _FAR)
-        for each, rows in zip(self.rig.manipulations, self._affected, strict=True):
-            for edge in (each.first_tick, each.end_tick):
-                change = np.where(rows & (edge > clock), np.minimum(change, edge), change)
+    def _spans(self, clock: Ticks | int) -> list[Ticks]:
+        """For each intervention, (2, row): its first tick and its end, as far as they are known."""
+        preparation, spans = self.preparation, []
+        for trigger, foreseen in zip(preparation.triggers, self._foreseen, strict=True):
+            events = trigger.event_times(self.trials)
+            news = ~np.isnan(events) & ~foreseen
+            foreseen |= news
+            lead = min([edge for edge in trigger.window if np.isfinite(edge)], default=0)
+            if (
+                lead < 0
+                and ((preparation.ticks(np.nan_to_num(events) + lead) < clock) & news & (clock > 0)).any()
+            ):
+                raise NeuroplanError(
+                    f"{trigger.intervention.kind}: the time of {trigger.event!r} is not known {-lead:g} s ahead; "
+                    "count the window from an earlier event"
+                )
+            spans.append(preparation.ticks(trigger.span(self.trials, events)))
+        return spans
+
+    def _next_change(self, spans: Sequence[Ticks]) -> Ticks:
+        preparation, clock = self.preparation, self.state.clock
+        change = clock + ceil(_WORK_PER_EPOCH / (preparation.work_per_tick * len(self)))
+        for edge in (edge for span in spans for edge in span):
+            change = np.where(edge > clock, np.minimum(change, edge), change)
         if self.every:
-            period = self.rig.ticks(self.every[0])
-            change = np.minimum(change, clock + period - (clock - self.rig.onset_tick) % period)
+            period = preparation.ticks(self.every[0])
+            change = np.minimum(change, clock + period - (clock - preparation.onset_tick) % period)
         return change
-
-    def _acting(self) -> list[tuple[Effect, Rows]]:
-        clock = self.state.clock
-        return [
-            (each.effect, affected & (each.first_tick <= clock) & (clock < each.end_tick))
-            for each, affected in zip(self.rig.manipulations, self._affected, strict=True)
-        ]

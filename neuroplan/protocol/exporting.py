@@ -21,8 +21,8 @@ from neuroplan.protocol.settings import Record
 from neuroplan.protocol.simulate import DEFAULT_TRIALS, simulate
 from neuroplan.recording.files import AnyPath, atomic_path
 from neuroplan.recording.recording import Recording
-from neuroplan.tasks.game import Game
 from neuroplan.tasks.parsing import Floats
+from neuroplan.tasks.worlds import sets_the_pace
 
 _WIDTH = 110
 _COPIED = ("pools.py", "pools_trial.py")
@@ -92,7 +92,7 @@ def _noted(circuit: Circuit, trial: int, arguments: dict[str, Any]) -> tuple[_No
             "a learner's later trials depend on its choices, so only trial 0 can be exported"
         )
     fixed: dict[str, Any] = {"engine": NoteTaker, "record": Record(neurons=0, bin=None), "runs": 1}
-    if isinstance(task, Game):
+    if sets_the_pace(task):
         fixed["threshold"] = None
     if arguments.get("iterations") is not None:
         raise NeuroplanError(

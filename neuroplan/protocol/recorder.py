@@ -13,8 +13,8 @@ from neuroplan.circuit.form import POOL_COLUMNS, Circuit, Indices
 from neuroplan.circuit.interventions import listed
 from neuroplan.engines.base import Engine, Probes, Ticks
 from neuroplan.errors import NeuroplanError, require_name
-from neuroplan.protocol.batch import Batch, Rig
-from neuroplan.protocol.script import Arrays, Script
+from neuroplan.protocol.agent import Agent
+from neuroplan.protocol.batch import Batch, Preparation
 from neuroplan.protocol.settings import Record
 from neuroplan.protocol.store import Kept, Store
 from neuroplan.recording.recording import Recording
@@ -49,7 +49,6 @@ class Piece(NamedTuple):
 
     trials: Indices
     ticks: Ticks
-    played: Arrays
     rates: Kept
     """(bin, pool), one trial after another."""
     spikes: list[Kept]
@@ -57,43 +56,42 @@ class Piece(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, rig: Rig, script: Script, record: Record, store: Store) -> None:
-        self._rig, self._script, self._store = rig, script, store
-        self._probes, self._pools = rig.engine.probes, chosen_pools(rig.circuit, record)
+    def __init__(self, preparation: Preparation, record: Record, store: Store) -> None:
+        self._engine, self._circuit, self._store = preparation.engine, preparation.circuit, store
+        self._onset_tick = preparation.onset_tick
+        self._probes, self._pools = self._engine.probes, chosen_pools(self._circuit, record)
         self._units = int(self._probes.neurons.sum())
 
     def _bins(self, ticks: Ticks) -> Ticks:
         """Whole bins only."""
         return ticks // self._probes.ticks_per_bin if self._probes.ticks_per_bin else 0 * ticks
 
-    def take(self, batch: Batch, played: Arrays) -> Piece:
+    def take(self, batch: Batch) -> Piece:
         state = batch.state
         bins = self._bins(state.clock)
         rates = state.binned[:, : bins.max()][np.arange(bins.max()) < bins[:, None]].take(self._pools, axis=1)
-        rates *= self._rig.circuit.neuron.peak_rate / max(self._probes.ticks_per_bin, 1)
+        rates *= self._circuit.neuron.peak_rate / max(self._probes.ticks_per_bin, 1)
         spikes = [np.concatenate(pieces) for pieces in state.spikes] if self._units else []
         counts = sum(
             (np.bincount(each[:, 0], minlength=self._units) for each in spikes),
             np.zeros(self._units, np.int64),
         )
         keep = self._store.keep
-        return Piece(batch.trials, state.clock, played, keep(rates), [keep(each) for each in spikes], counts)
+        return Piece(batch.trials, state.clock, keep(rates), [keep(each) for each in spikes], counts)
 
-    def finish(self, pieces: list[Piece], runs: int, metadata: Mapping[str, Any]) -> Recording:
+    def finish(self, pieces: list[Piece], agent: Agent, metadata: Mapping[str, Any]) -> Recording:
         order = np.concatenate([piece.trials for piece in pieces]).argsort()
-        played = {
-            name: np.concatenate([piece.played[name] for piece in pieces])[order] for name in pieces[0].played
-        }
-        trials, policy = self._script.tabulate(played)
-        lengths = np.concatenate([piece.ticks for piece in pieces])[order] * self._rig.engine.tick
+        log, runs = agent.run.log, agent.world.session.runs
+        trials = log.table(agent.world)
+        lengths = np.concatenate([piece.ticks for piece in pieces])[order] * self._engine.tick
         # Trials start on whole seconds, with a gap in which nothing is observed.
         starts = np.arange(len(trials)) * float(ceil(lengths.max()) + 1)
-        events = [name for name in map(str, trials) if name.endswith("_time")]
+        events = [f"{event}_time" for event in log.event_names(agent.world)]
         trials[events] = trials[events].add(starts, axis=0)
         first = pd.DataFrame({"start_time": starts, "stop_time": starts + lengths})
         if runs > 1:
             first["run"] = np.arange(len(trials)) // (len(trials) // runs)
-        pools = self._rig.circuit.pools[POOL_COLUMNS]
+        pools = self._circuit.pools[POOL_COLUMNS]
         units = self._unit_table(pools)
         times, offsets = self._spikes(pieces, order, starts)
         return Recording(
@@ -104,8 +102,9 @@ class Recorder:
             observed=dict.fromkeys(units.index, np.column_stack([starts, starts + lengths])) or None,
             pools=pools.iloc[self._pools],
             rates=self._rates(pieces, len(trials)) if self._probes.ticks_per_bin else None,
-            policy=policy,
+            declared_events=tuple(log.event_names(agent.world)),
             metadata=metadata,
+            **agent.results(),
         )
 
     def _unit_table(self, pools: pd.DataFrame) -> pd.DataFrame:
@@ -126,7 +125,7 @@ class Recorder:
 
             kept, cursors = [each for piece in pieces for each in piece.spikes], offsets[:-1].copy()
             for index, start in zip(order.tolist(), starts.tolist(), strict=True):
-                file_spikes(kept[index](), start, self._rig.engine.dt, cursors, np.asarray(times))
+                file_spikes(kept[index](), start, self._engine.dt, cursors, np.asarray(times))
         return times, offsets
 
     def _rates(self, pieces: list[Piece], trials: int) -> xr.DataArray:
@@ -139,11 +138,11 @@ class Recorder:
             ):
                 rates[trial, :count], rates[trial, count:] = flat[end - count : end], np.nan
         centres = (
-            (np.arange(most) + 0.5) * self._probes.ticks_per_bin - self._rig.onset_tick
-        ) * self._rig.engine.tick
+            (np.arange(most) + 0.5) * self._probes.ticks_per_bin - self._onset_tick
+        ) * self._engine.tick
         coords = [
             ("trial", np.arange(trials)),
             ("time", centres.round(9)),
-            ("pool", self._rig.circuit.pools.index[self._pools]),
+            ("pool", self._circuit.pools.index[self._pools]),
         ]
         return xr.DataArray(rates, coords, name="rate", attrs={"units": "Hz"})

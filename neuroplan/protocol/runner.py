@@ -1,32 +1,35 @@
 """Share a run's trials among threads, after checking that they fit in memory."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass
 from math import ceil
-from threading import Event
 from typing import Any
 
 import numpy as np
-import psutil
 
-from neuroplan.circuit.interventions import Intervention
 from neuroplan.engines.base import SEED_WORDS, Engine
 from neuroplan.errors import NeuroplanError
-from neuroplan.protocol.batch import Batch, Rig
+from neuroplan.protocol.agent import Agent
+from neuroplan.protocol.batch import Batch, Preparation
+from neuroplan.protocol.machine import usable_memory
 from neuroplan.protocol.recorder import Piece, Recorder, chosen_pools, probes_for
-from neuroplan.protocol.script import Request, Script
 from neuroplan.protocol.settings import Record
 from neuroplan.protocol.store import Store
+from neuroplan.protocol.trial import Trial
+from neuroplan.protocol.triggers import Trigger
 from neuroplan.recording.recording import Recording
+from neuroplan.tasks.worlds.timeline import Timeline
 
 MOST_STEPS_PER_TRIAL = 1 << 29
 _BATCH_BYTES = 50e6
-# A fraction of a second: long enough to hide the cost of Python, and short enough for progress and Ctrl-C.
+# A fraction of a second: long enough to hide the cost of Python, and short enough for progress.
 _BATCH_NEURON_STEPS = 6e8
 _TYPICAL_DRIVE = 0.4
+_TYPICAL_DECISION = 1.0
 
 
 @dataclass(frozen=True)
@@ -35,27 +38,20 @@ class Job:
 
     engine: type[Engine]
     dt: float
-    noise: bool
-    interventions: tuple[Intervention, ...]
+    triggers: Sequence[Trigger]
     record: Record
     workers: int
-    seed: np.random.SeedSequence
+    until: float
+    """Seconds after the onset at which every trial is cut off."""
     scratch: str | os.PathLike[str] | None
     progress: Callable[[int], Any] | None
 
 
-def usable_cores() -> int:
-    """The cores that this process may use, which a cluster's scheduler can limit."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def run(script: Script, request: Request, job: Job, metadata: dict[str, Any]) -> Recording:
-    circuit, total = request.circuit, request.trials * request.runs
-    tick = job.engine.tick_for(job.dt)
-    if 2 * script.longest / tick > MOST_STEPS_PER_TRIAL:
-        raise NeuroplanError(
-            f"a trial could last {script.longest:,.0f} s, too long for this dt; shorten `duration`"
-        )
+def run(agent: Agent, timeline: Timeline, job: Job, metadata: dict[str, Any]) -> Recording:
+    circuit, world, tick = agent.circuit, agent.world, agent.run.tick
+    longest, typical = _lengths(agent, timeline, job.until)
+    if 2 * longest / tick > MOST_STEPS_PER_TRIAL:
+        raise NeuroplanError(f"a trial could last {longest:,.0f} s, too long for this dt; shorten `duration`")
     probes = probes_for(circuit, job.record, job.engine, tick)
     bins_per_second = 1 / (probes.ticks_per_bin * tick) if probes.ticks_per_bin else 0
     spikes_per_second = probes.neurons.sum() * circuit.neuron.peak_rate * _TYPICAL_DRIVE
@@ -63,49 +59,61 @@ def run(script: Script, request: Request, job: Job, metadata: dict[str, Any]) ->
     working = (
         8 * circuit.n_neurons * job.engine.spikes
         + 40 * (len(circuit.synapses.branch) + len(circuit.inputs.branch))
-        + (16 * spikes_per_second + 8 * bins_per_second * len(circuit.pools)) * script.typical
+        + (16 * spikes_per_second + 8 * bins_per_second * len(circuit.pools)) * typical
     )
     workers = _workers_that_fit(job.workers if job.engine.parallel else 1, working)
-    store = Store(job.scratch, kept_per_second * script.typical * total)
+    store = Store(job.scratch, kept_per_second * typical * world.size)
 
-    with closing(store), closing(job.engine(circuit, job.dt, job.noise, probes)) as engine:
-        rig = Rig(engine, script.rest_slots, job.interventions, script.onset, script.longest)
-        recorder, stop = Recorder(rig, script, job.record, store), Event()
-        seeds = np.random.default_rng(job.seed).integers(1 << 32, size=(total, SEED_WORDS), dtype=np.uint32)
-        length = request.trials if script.in_order else 1
+    with closing(store), closing(job.engine(circuit, job.dt, agent.run.noise, probes)) as engine:
+        preparation = Preparation(engine, agent.rest_slots, job.triggers, timeline.onset, longest)
+        recorder = Recorder(preparation, job.record, store)
+        seeds = world.generator("neurons").integers(1 << 32, size=(world.size, SEED_WORDS), dtype=np.uint32)
+        length = world.session.trials if agent.learns else 1
 
-        def play(agents: range) -> list[Piece]:
-            """An agent has one trial, or a whole run if trials depend on each other."""
-            memory, pieces = script.new_memory(len(agents)), []
+        def play(subjects: range) -> list[Piece]:
+            """A subject has one trial, or a whole run if it learns."""
+            own, pieces = copy(agent), []
+            own.reset(len(subjects))
             for number in range(length):
-                if stop.is_set():
-                    break
-                trials = np.array(agents) * length + number
-                batch = Batch(rig, trials, trials % request.trials, seeds[trials])
-                pieces.append(recorder.take(batch, script.play(batch, memory)))
+                trials = np.array(subjects) * length + number
+                batch = Batch(preparation, trials, seeds[trials])
+                Trial(own, timeline, batch).play()
+                pieces.append(recorder.take(batch))
                 if job.progress:
                     job.progress(len(trials))
             return pieces
 
-        agents = range(total // length)
-        steps = 2 * script.typical / tick * (circuit.n_neurons if engine.spikes else 20 * len(circuit.pools))
-        most = max(1, int(min(_BATCH_BYTES / working, _BATCH_NEURON_STEPS / steps)))
+        subjects = range(world.size // length)
+        work = typical / tick * preparation.work_per_tick
+        most = max(1, int(min(_BATCH_BYTES / working, _BATCH_NEURON_STEPS / work)))
         if engine.fixed_batch:
             size = max(1, min(engine.fixed_batch, 200_000 // len(circuit.pools)))
         else:
-            rounds = ceil(len(agents) / (workers * most))
-            size = ceil(len(agents) / (workers * rounds))
-        with ThreadPoolExecutor(workers) as threads:
-            try:
-                futures = [threads.submit(play, agents[first : first + size]) for first in agents[::size]]
-                pieces = [piece for future in as_completed(futures) for piece in future.result()]
-            finally:
-                stop.set()
-        return recorder.finish(pieces, request.runs, metadata)
+            rounds = ceil(len(subjects) / (workers * most))
+            size = ceil(len(subjects) / (workers * rounds))
+        threads = ThreadPoolExecutor(workers)
+        try:
+            futures = [threads.submit(play, subjects[first : first + size]) for first in subjects[::size]]
+            pieces = [piece for future in as_completed(futures) for piece in future.result()]
+        finally:
+            preparation.stop.set()
+            threads.shutdown(cancel_futures=True)
+        return recorder.finish(pieces, agent, metadata)
+
+
+def _lengths(agent: Agent, timeline: Timeline, until: float) -> tuple[float, float]:
+    """The most seconds that a trial can last, and about how many it does."""
+    world, cut_off = agent.world, timeline.onset + until
+    longest = timeline.length(agent.patience).max()
+    typical = timeline.length(min(agent.patience, _TYPICAL_DECISION))
+    if world.acting:
+        # Each event is rounded to the engine's tick, so leave room for that.
+        longest += (world.steps + 2) * (2 * agent.latency + 3 * agent.run.tick)
+    return min(longest, cut_off), min(typical.mean() if world.acting else longest, cut_off)
 
 
 def _workers_that_fit(workers: int, bytes_per_trial: float) -> int:
-    available = psutil.virtual_memory().available
+    available = usable_memory()
     if bytes_per_trial > available:
         raise NeuroplanError(
             f"one trial needs about {bytes_per_trial / 1e9:,.1f} GB, and {available / 1e9:.1f} GB of memory is free; "

@@ -1,8 +1,10 @@
-"""The settings of a run that are objects of their own: the bound on a decision, and what to record."""
+"""The settings of a run that are objects of their own: the bound on a decision, what to record, what to replay."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+import pandas as pd
 
 from neuroplan.errors import require_count, require_number
 
@@ -12,6 +14,7 @@ class FallingBound:
     """A threshold that falls from `start` to 1 / actions, so that ties and near ties end too (urgency)."""
 
     start: float = 0.8
+    """The leader's share of the response pools' activity that is needed at first."""
     seconds: float | None = None
     """By default 2 s, or twice the time that a deep task needs."""
 
@@ -38,3 +41,16 @@ class Record:
             require_count("record: neurons (or 'all')", self.neurons, least=0)
         if self.bin is not None:
             require_number("record: bin", self.bin, above=0)
+
+
+@dataclass(frozen=True)
+class Replay:
+    """An animal's trials, which `replay` gives to `simulate` in place of conditions."""
+
+    trials: pd.DataFrame
+    events: Sequence[str]
+    """Those whose columns hold seconds from the onset."""
+    own_time: bool
+    """The circuit responds when it is ready, and not when the animal did."""
+    hindsight: bool
+    until: float

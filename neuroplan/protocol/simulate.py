@@ -1,6 +1,6 @@
-"""`simulate`: check the arguments, choose the script for the circuit, and run it."""
+"""`simulate`: check the arguments, set the circuit's agent in its world, and run the trials."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from os import PathLike
 from platform import python_version
@@ -17,30 +17,22 @@ from neuroplan.engines import engine_named
 from neuroplan.engines.base import Engine
 from neuroplan.errors import NeuroplanError, require_count, require_number
 from neuroplan.protocol import runner
-from neuroplan.protocol.game_script import GameScript
-from neuroplan.protocol.planning_script import PlanningScript
-from neuroplan.protocol.script import Request, Script, SlotScript
-from neuroplan.protocol.settings import FallingBound, Record
+from neuroplan.protocol.agent import Agent, Run
+from neuroplan.protocol.log import Log
+from neuroplan.protocol.machine import usable_cores
+from neuroplan.protocol.settings import FallingBound, Record, Replay
+from neuroplan.protocol.triggers import triggers_for
 from neuroplan.recording.recording import Recording
 from neuroplan.tasks.conditions import Conditions, as_table
-from neuroplan.tasks.game import Game
-from neuroplan.tasks.settings import Timing
-from neuroplan.tasks.task import Task
+from neuroplan.tasks.timing import Timing
+from neuroplan.tasks.worlds import world_for
+from neuroplan.tasks.worlds.base import Session
+from neuroplan.tasks.worlds.timeline import Timeline
 
 DEFAULT_TRIALS = 100
 MOST_TRIALS = 2_000_000
-MOST_POLICY_BYTES = 4e9
 _SOONEST_DEADLINE = 0.02
 """Before this the response pools have hardly fired, so no action leads."""
-
-
-def script_for(request: Request) -> Script:
-    task = request.circuit.task
-    if isinstance(task, Task):
-        return PlanningScript(request, task)
-    if isinstance(task, Game):
-        return GameScript(request, task)
-    return SlotScript(request)
 
 
 def simulate(
@@ -54,18 +46,17 @@ def simulate(
     threshold: float | FallingBound | None = FallingBound(),  # noqa: B008
     deadline: float | None = None,
     dt: float = DEFAULT_DT,
-    conditions: Conditions | None = None,
+    conditions: Conditions | Replay | None = None,
     interventions: Intervention | Sequence[Intervention] = (),
     record: Record | int | Literal["all"] = Record(),  # noqa: B008
     workers: int | None = None,
     runs: int = 1,
     noise: bool = False,
     utility_noise: float = 0.0,
-    timing: Timing | None = None,
+    timing: Timing | Mapping[str, Any] | None = None,
     strict: bool = True,
     progress: Callable[[int], Any] | None = None,
     scratch: str | PathLike[str] | None = None,
-    script: Callable[[Request], Script] = script_for,
 ) -> Recording:
     """Run a circuit for some trials.
 
@@ -77,17 +68,18 @@ def simulate(
         threshold: the share of the premotor activity at which an action is taken. A number is a fixed bound.
             With None the circuit plans for `duration`, and takes no action.
         deadline: seconds after which the leading action is forced.
+        dt: the membranes' time step, in seconds.
+        interventions: lesions, stimulation and clamps.
         conditions: a table of per-trial inputs, such as offers. A shorter table is repeated.
         record: a `Record`, or just how many neurons of each pool to take spikes from.
         workers: threads; by default one per core. Results do not depend on it.
         runs: independent agents, each of which does all the trials. Learners run side by side.
         noise: give `messages` binomial noise, or `rate` the noise of its pool size. Spikes are always noisy.
         utility_noise: the variance of random utility, drawn anew every 0.1 s (the paper's is 0.3).
-        timing: replaces the task's own.
+        timing: a `Timing` replaces the task's own, and a mapping changes the delays that it lists.
         strict: False lets a task run on pools too small for its depth, to study the errors.
         progress: called with the number of trials just finished, from any thread.
         scratch: the folder to which a long run streams; by default the system's temporary one.
-        script: makes the `Script` that says what happens in a trial, for protocols of your own.
     """
     if not isinstance(circuit, Circuit):
         raise NeuroplanError(
@@ -97,39 +89,55 @@ def simulate(
     trials, runs = require_count("trials", trials), require_count("runs", runs)
     require_count("trials × runs", trials * runs, most=MOST_TRIALS)
     seed = randbits(32) if seed is None else require_count("seed", seed, least=0)
-    task_seed, noise_seed = np.random.SeedSequence(seed).spawn(2)
     if threshold is not None and not isinstance(threshold, FallingBound):
         threshold = require_number("threshold", threshold, above=0, most=1)
     duration, deadline = _times(kind, dt, duration, iterations, deadline, acting=threshold is not None)
-    if isinstance(circuit.task, Task):
-        _check_policy_size(circuit.task, trials * runs)
-
-    request = Request(
-        circuit=circuit,
+    interventions = _listed_interventions(interventions)
+    agent_class: type[Agent] = circuit.agent or Agent
+    replay = conditions if isinstance(conditions, Replay) else None
+    session = Session(
         trials=trials,
         runs=runs,
-        conditions=None if conditions is None else as_table(conditions),
+        table=replay.trials if replay else None if conditions is None else as_table(conditions),  # type: ignore[arg-type]
+        recorded=replay is not None,
+        imposes_times=replay is not None and not replay.own_time,
+        seed=seed,
+        timing=timing,
+        duration=duration,
+        acting=threshold is not None,
+        read_elsewhere=[
+            *agent_class.inputs(circuit),
+            *(name for each in interventions for name in each.columns),
+        ],
+    )
+    world = world_for(circuit.task, session)
+    timeline, log = Timeline(world), Log(world.size)
+    log.open(timeline, replay.events if replay else (), kind.tick_for(dt))
+    run = Run(
+        circuit=circuit,
+        world=world,
+        log=log,
+        tick=kind.tick_for(dt),
+        continuous=kind.continuous,
         threshold=threshold,
         duration=duration,
         deadline=deadline,
-        timing=timing,
         utility_noise=require_number("utility_noise", utility_noise, least=0),
-        continuous=kind.continuous,
-        checks_depth=bool(strict and threshold is not None and (kind.spikes or noise)),
-        seed=task_seed,
+        noise=bool(noise or kind.spikes),
+        strict=strict,
+        hindsight=bool(replay and replay.hindsight),
     )
     job = runner.Job(
         engine=kind,
         dt=dt,
-        noise=bool(noise),
-        interventions=_checked_interventions(interventions, trials),
+        triggers=triggers_for(interventions, timeline, log),
         record=record if isinstance(record, Record) else Record(neurons=record),
-        workers=runner.usable_cores() if workers is None else require_count("workers", workers, most=1024),
-        seed=noise_seed,
+        workers=usable_cores() if workers is None else require_count("workers", workers, most=1024),
+        until=replay.until if replay else np.inf,
         scratch=scratch,
         progress=progress,
     )
-    plot = script(request)
+    agent = agent_class(run)
     metadata = {
         "simulated": True,
         "task": circuit.task.describe() if circuit.task else None,
@@ -139,11 +147,13 @@ def simulate(
             "trials": trials,
             "runs": runs,
             "dt": dt if kind.continuous else None,
-            "noise": job.noise or kind.spikes,
+            "noise": run.noise,
             "deadline": deadline,
-            "utility_noise": request.utility_noise,
-            "interventions": [each.describe() for each in job.interventions],
-            **plot.parameters,
+            "utility_noise": run.utility_noise,
+            "interventions": [each.describe() for each in interventions],
+            "timing": vars(world.timing),
+            "until": job.until if np.isfinite(job.until) else None,
+            **agent.parameters,
         },
         "seed": seed,
         "versions": {
@@ -152,7 +162,12 @@ def simulate(
             **{name: version(name) for name in ("numpy", "brian2" if engine == "brian2" else "numba")},
         },
     }
-    return runner.run(plot, request, job, metadata)
+    try:
+        return runner.run(agent, timeline, job, metadata)
+    except MemoryError:
+        raise NeuroplanError(
+            "the run does not fit in memory; record less, or run fewer trials or workers"
+        ) from None
 
 
 def _times(
@@ -181,23 +196,9 @@ def _times(
     return duration, deadline
 
 
-def _check_policy_size(task: Task, trials: int) -> None:
-    if (size := 8 * trials * task.horizon * task.prior.size) > MOST_POLICY_BYTES:
-        raise NeuroplanError(
-            f"the policies of {trials:,} trials would take {size / 1e9:,.0f} GB, over the limit of "
-            f"{MOST_POLICY_BYTES / 1e9:.0f} GB; run fewer trials at a time"
-        )
-
-
-def _checked_interventions(
-    given: Intervention | Sequence[Intervention], trials: int
-) -> tuple[Intervention, ...]:
+def _listed_interventions(given: Intervention | Sequence[Intervention]) -> tuple[Intervention, ...]:
     interventions = tuple(given) if isinstance(given, list | tuple) else (given,)
     for each in interventions:
         if not isinstance(each, Intervention):
             raise NeuroplanError(f"interventions must be a Lesion, Stimulate or Clamp, not {each!r}")
-        if each.trials and max(each.trials) >= trials:
-            raise NeuroplanError(
-                f"{each.kind}: there is no trial {max(each.trials)}; they run from 0 to {trials - 1}"
-            )
     return interventions

@@ -12,7 +12,7 @@ from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.interventions import Intervention
 from neuroplan.errors import NeuroplanError, require_name
 from neuroplan.models.defaults import Builder, default_builder
-from neuroplan.protocol.replay import _SET_BY_THE_TRIALS, replay
+from neuroplan.protocol.replay import SET_BY_THE_TRIALS, replay
 from neuroplan.protocol.simulate import simulate
 from neuroplan.recording.files import AnyPath
 from neuroplan.recording.recording import Recording
@@ -155,7 +155,7 @@ class Experiment:
 
         The recorded trials settle how many there are and when each choice came, so those settings do not apply.
         """
-        own = {name: value for name, value in self.run_arguments.items() if name not in _SET_BY_THE_TRIALS}
+        own = {name: value for name, value in self.run_arguments.items() if name not in SET_BY_THE_TRIALS}
         return replay(self.build(), recordings, **own | options)
 
     def settings(self) -> dict[str, Any]:

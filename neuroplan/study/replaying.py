@@ -6,14 +6,14 @@ from os import PathLike
 from typing import Any
 
 from neuroplan.circuit.form import Circuit
-from neuroplan.protocol.history import learns_rewards, require_column
+from neuroplan.errors import require_columns
 from neuroplan.protocol.replay import replay
 from neuroplan.protocol.settings import Record
 from neuroplan.recording import Recording
 from neuroplan.stats.design import Design
 from neuroplan.study.experiment import Experiment
 from neuroplan.tasks import conditions
-from neuroplan.tasks.task import Task
+from neuroplan.tasks.worlds import shown_inputs
 
 Model = Circuit | Experiment | str | PathLike[str]
 """A circuit, an experiment, a model file's path or a built-in task's name."""
@@ -63,16 +63,14 @@ def replays(
 def with_conditions(sessions: Sequence[Recording], experiment: Experiment) -> list[Recording]:
     """The sessions must say what the model's conditions vary, and get those that it holds fixed."""
     task, given = experiment.task, experiment.run_arguments.get("conditions")
-    if not isinstance(task, Task) or given is None:
+    if given is None:
         return list(sessions)
-    table = conditions.as_table(given).filter(conditions.input_columns(task))
-    if learns_rewards(task):
-        table = table.loc[:, ~table.columns.str.startswith(conditions.REWARD_PREFIX)]
+    table = conditions.as_table(given).filter(shown_inputs(task))
     filled = []
     for session in sessions:
         lacking = {name: table[name] for name in map(str, table) if name not in session.trials}
-        for name in (name for name, values in lacking.items() if values.nunique() > 1):
-            require_column(session.trials, name, "each condition that the model varies (see --column)")
+        varied = [name for name, values in lacking.items() if values.nunique() > 1]
+        require_columns(session.trials, varied, "the trials need each condition that the model varies")
         fixed = {name: values.iloc[0] for name, values in lacking.items()}
         filled.append(replace(session, trials=session.trials.assign(**fixed)))
     return filled

@@ -22,5 +22,5 @@ from .sequential import lever_sequences as lever_sequences
 from .sequential import t_maze as t_maze
 from .settings import Learning as Learning
 from .settings import Offer as Offer
-from .settings import Timing as Timing
 from .task import Task as Task
+from .timing import Timing as Timing

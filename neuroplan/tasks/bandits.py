@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from neuroplan.errors import require_count, require_number
-from neuroplan.tasks.conditions import REWARD_PREFIX
+from neuroplan.tasks.conditions import CHANCE_PREFIX, REWARD_PREFIX
 from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.settings import Learning
 from neuroplan.tasks.task import Task
@@ -62,16 +62,15 @@ def _reversals(
     chances: tuple[float, float], length: int, trials: int, rng: np.random.Generator
 ) -> pd.DataFrame:
     block = np.arange(trials) // length
-    return _payouts(_ARMS, np.where(block[:, None] % 2, chances[::-1], chances), rng).assign(block=block)
+    return _payouts(_ARMS, np.where(block[:, None] % 2, chances[::-1], chances)).assign(block=block)
 
 
 def _random_walks(drift: float, trials: int, rng: np.random.Generator) -> pd.DataFrame:
     free = rng.random(len(_SECOND_STAGE)) + rng.normal(0, drift, (trials, len(_SECOND_STAGE))).cumsum(axis=0)
     reflected = 0.25 + np.abs(free % 1 - 0.5)
-    return _payouts(_SECOND_STAGE, reflected, rng)
+    return _payouts(_SECOND_STAGE, reflected)
 
 
-def _payouts(states: Sequence[str], chances: Floats, rng: np.random.Generator) -> pd.DataFrame:
-    paid = rng.random(chances.shape) < chances
-    columns = [prefix + state for prefix in ("chance_", REWARD_PREFIX) for state in states]
-    return pd.DataFrame(np.hstack([chances, paid]), columns=columns)
+def _payouts(states: Sequence[str], chances: Floats) -> pd.DataFrame:
+    table = pd.DataFrame(chances, columns=[CHANCE_PREFIX + state for state in states])
+    return table.assign(**{REWARD_PREFIX + state: 1.0 for state in states})

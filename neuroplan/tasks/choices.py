@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from neuroplan.errors import require_count, require_number
-from neuroplan.tasks.settings import Offer, Timing
+from neuroplan.tasks.settings import Offer
 from neuroplan.tasks.task import Task
+from neuroplan.tasks.timing import Timing
 
 JUICE_OFFERS = ((1, 0), (3, 1), (2, 1), (1, 1), (1, 2), (1, 3), (1, 4), (1, 6), (0, 2))
 """Amounts of juice A and juice B."""

@@ -1,6 +1,6 @@
 """Per-trial inputs: check a table of conditions, and work out each trial's rewards and transitions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from neuroplan.tasks.task import Task
 
 Conditions = pd.DataFrame | Mapping[str, Any]
 REWARD_PREFIX = "reward_"
+CHANCE_PREFIX = "chance_"
 NOTE_PREFIX = "note_"
 
 
@@ -73,8 +74,17 @@ def named_columns(task: Task) -> dict[str, list[str]]:
 
 
 def input_columns(task: Task) -> list[str]:
-    """Every column that changes a trial."""
-    return [*task.offers, *named_columns(task), *(REWARD_PREFIX + state for state in task.states)]
+    """The columns that change what a trial offers."""
+    by_state = (prefix + state for prefix in (REWARD_PREFIX, CHANCE_PREFIX) for state in task.states)
+    return [*task.offers, *named_columns(task), *by_state]
+
+
+def require_known(given: pd.DataFrame, known: Sequence[str]) -> None:
+    names = {*known, "block"}
+    unknown = [name for name in given if name not in names and not str(name).startswith(NOTE_PREFIX)]
+    if unknown:
+        error = unknown_name("column", unknown[0], [*known, "block"], "conditions")
+        raise NeuroplanError(f"{error}. A column that only labels trials starts with {NOTE_PREFIX!r}")
 
 
 def complete(task: Task, given: pd.DataFrame | None, trials: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -83,13 +93,23 @@ def complete(task: Task, given: pd.DataFrame | None, trials: int, rng: np.random
     if len(table) != trials:
         raise NeuroplanError(f"the schedule of {task.name!r} gave {len(table)} rows for {trials} trials")
     if given is not None:
-        known = [*input_columns(task), *table.columns, "block"]
-        for column in given.columns:
-            if column not in known and not str(column).startswith(NOTE_PREFIX):
-                error = unknown_name("column", column, known, "conditions")
-                raise NeuroplanError(f"{error}. A column that only labels trials starts with {NOTE_PREFIX!r}")
-        table = table.copy()
+        # A reward that is given is paid for sure, unless its chance is given too.
+        certain = [CHANCE_PREFIX + state for state in task.states if REWARD_PREFIX + state in given]
+        table = table.drop(columns=certain, errors="ignore")
         table[given.columns] = repeated(given, trials)
+        _require_one_amount(task, given)
+    return checked(task, table)
+
+
+def _require_one_amount(task: Task, given: pd.DataFrame) -> None:
+    for column, offer in task.offers.items():
+        if column in given and REWARD_PREFIX + offer.state in given:
+            raise NeuroplanError(
+                f"conditions: {column} and {REWARD_PREFIX}{offer.state} both set the reward of {offer.state!r}"
+            )
+
+
+def checked(task: Task, table: pd.DataFrame) -> pd.DataFrame:
     for column, names in named_columns(task).items():
         if column in table:
             positions_in(table, column, names)
@@ -99,17 +119,40 @@ def complete(task: Task, given: pd.DataFrame | None, trials: int, rng: np.random
     return table
 
 
-def varying_rewards(task: Task, table: pd.DataFrame) -> dict[int, Floats]:
-    """Each trial's reward, for the states whose reward the conditions set."""
-    rewards = {
+def amounts(task: Task, table: pd.DataFrame) -> dict[int, Floats]:
+    """What a state pays on each trial, for the states whose reward the conditions set."""
+    offered = {
         task.states.index(offer.state): offer.value * numbers_in(table, column)
         for column, offer in task.offers.items()
         if column in table
     }
-    for index, state in enumerate(task.states):
-        if REWARD_PREFIX + state in table:
-            rewards[index] = numbers_in(table, REWARD_PREFIX + state)
-    return rewards
+    return offered | _by_state(task, table, REWARD_PREFIX)
+
+
+def pay_chances(task: Task, table: pd.DataFrame) -> dict[int, Floats]:
+    """The chance that a state pays at all on each trial, for the states where the conditions give one."""
+    chances = _by_state(task, table, CHANCE_PREFIX)
+    for state, values in chances.items():
+        if not ((values >= 0) & (values <= 1)).all():
+            raise NeuroplanError(f"conditions: {CHANCE_PREFIX}{task.states[state]} must lie between 0 and 1")
+    return chances
+
+
+def _by_state(task: Task, table: pd.DataFrame, prefix: str) -> dict[int, Floats]:
+    columns = {name for name in table if str(name).startswith(prefix)}
+    named = enumerate(prefix + state for state in task.states)
+    return {index: numbers_in(table, column) for index, column in named if column in columns}
+
+
+def names_listed(cell: Any) -> tuple[Any, ...] | None:
+    """A cell that holds a list of names, or names between commas."""
+    if isinstance(cell, str):
+        return tuple(name.strip() for name in cell.split(",")) if cell.strip() else None
+    if not np.iterable(cell):
+        return None if pd.isna(cell) else (cell,)
+    if not all(map(np.isscalar, cell)):
+        raise NeuroplanError(f"conditions: a cell must hold a flat list of names, not {cell!r}")
+    return tuple(cell)
 
 
 def on_possible(task: Task, matrix: sparse.csr_array) -> Floats:
@@ -129,8 +172,13 @@ def variant_changes(task: Task) -> dict[str, Floats]:
 def under(task: Task, **conditions: Any) -> Task:
     """The plain task that one trial with these conditions poses, as `plan` needs it."""
     bare = task.replace(schedule=None)
+    require_known(as_table(conditions), input_columns(task))
     table = complete(bare, as_table(conditions), 1, np.random.default_rng(0))
-    rewards = {task.states[state]: values[0] for state, values in varying_rewards(task, table).items()}
+    rewards = task.rewards.copy()
+    for state, values in amounts(task, table).items():
+        rewards[state] = values[0]
+    for state, values in pay_chances(task, table).items():
+        rewards[state] *= values[0]
     bare = bare.replace(rewards=rewards, offers={}, variants={}, start=conditions.get("start", task.start))
     for column, levels in task.variants.items():
         if column in conditions:

@@ -1,4 +1,4 @@
-"""The parts of an experiment beside its states and rewards: timing, offers and learning."""
+"""The parts of an experiment beside its states and rewards: offers and learning."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -24,30 +24,6 @@ def amended(base: Settings, changes: Settings | Mapping[str, Any], place: str) -
     for name in changes:
         require_name("setting", name, vars(base), place)
     return replace(base, **changes)  # type: ignore[type-var]
-
-
-@dataclass(frozen=True)
-class Timing:
-    """When things happen within a trial, in seconds."""
-
-    baseline: float = 0.3
-    """From the start of the trial to the onset of the task."""
-    go: float | None = None
-    """From the onset to a go cue, before which the circuit plans but cannot respond."""
-    second_offer: float = 1.0
-    """From the onset to the other offers, on trials whose `first` column names the one shown first."""
-    movement: float = 0.2
-    """From a choice to the sight of the next state."""
-    aftermath: float = 0.3
-    """From the outcome to the end of the trial."""
-
-    def __post_init__(self) -> None:
-        for name in ("baseline", "second_offer", "aftermath"):
-            require_number(f"timing: {name}", getattr(self, name), least=0, most=600)
-        # Any sooner, and the last response would still be active and trigger the next.
-        require_number("timing: movement", self.movement, least=0.1, most=600)
-        if self.go is not None:
-            require_number("timing: go", self.go, least=0, most=600)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from neuroplan.errors import require_name, require_number
+from neuroplan.tasks.timing import Seconds, check_delay
 
 STEP_SECONDS = 1.0
 
@@ -12,8 +13,8 @@ STEP_SECONDS = 1.0
 class Staging:
     """The timing and the events of a game, by the names of its observations. `infer` ignores it."""
 
-    seconds: Mapping[str, float] = field(default_factory=dict)
-    """How long a step with this observation lasts; 1 s if it is not listed."""
+    seconds: Mapping[str, Seconds] = field(default_factory=dict)
+    """How long a step with this observation lasts; 1 s if it is not listed. It may be a range or a condition."""
     cues: Mapping[str, str] = field(default_factory=dict)
     """The observations that set `cue_time`, with what the column `cue` calls each."""
     rewards: Mapping[str, float] = field(default_factory=dict)
@@ -30,6 +31,6 @@ class Staging:
             for name in getattr(self, part):
                 require_name("observation", name, observations, f"staging: {part}")
         for name, seconds in self.seconds.items():
-            require_number(f"staging: the seconds of {name!r}", seconds, least=0.1, most=600)
+            check_delay(f"staging: the seconds of {name!r}", seconds, least=0.1)
         for name, reward in self.rewards.items():
             require_number(f"staging: the reward of {name!r}", reward)

@@ -24,7 +24,8 @@ from neuroplan.tasks.rewards import (
     require_possible,
     with_move_rewards,
 )
-from neuroplan.tasks.settings import Learning, Offer, Timing, amended
+from neuroplan.tasks.settings import Learning, Offer, amended
+from neuroplan.tasks.timing import Timing
 from neuroplan.tasks.utility import NOISE_HEADROOM, UTILITY_NAMES, Utility, UtilityRule
 
 MOST_STEPS = 10_000
@@ -173,7 +174,7 @@ class Task:
         if self.horizon is not None:
             object.__setattr__(self, "horizon", require_count("horizon", self.horizon, most=MOST_STEPS))
         object.__setattr__(self, "discount", require_number("discount", self.discount, least=0, most=1))
-        object.__setattr__(self, "timing", amended(Timing(), self.timing, "timing"))
+        object.__setattr__(self, "timing", amended(Timing(), self.timing, "timing").for_a_task())
         if self.learning is not None:
             object.__setattr__(self, "learning", amended(Learning(), self.learning, "learning"))
         size = (self.horizon or 1) * self.transitions.shape[0]

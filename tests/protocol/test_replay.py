@@ -51,7 +51,7 @@ def test_the_circuit_follows_the_animals_choice_and_times_and_keeps_its_own(juic
     np.testing.assert_allclose(trials.choice_time - trials.onset_time, chose_at)
     assert set(trials.choice) == {"left"}
     assert set(trials.model_choice) == {"right"}
-    assert (trials.model_probability < 0.1).all()
+    assert (trials.model_share < 0.1).all()
     assert (rates(run, "chosen outcome (A)", (-0.1, 0), "choice") < 6).all()
     assert (rates(run, "chosen outcome (A)", (0.35, 0.45), "choice") > 54).all()
 
@@ -139,8 +139,6 @@ def test_a_learner_needs_its_states_and_rewards():
     for missing in whole:
         with pytest.raises(npl.NeuroplanError, match=f"column '{missing}'"):
             npl.replay(circuit, session(2, **{k: v for k, v in whole.items() if k != missing}), **QUICK)
-    with pytest.raises(npl.NeuroplanError, match="reward_scale is 1, below the largest reward, 20"):
-        npl.replay(circuit, session(2, **whole | {"reward": 20}), **QUICK)
     with pytest.raises(npl.NeuroplanError, match="from_tables"):
         npl.replay(circuit, pd.DataFrame(whole, [0]))
     with pytest.raises(npl.NeuroplanError, match="takes no 'trials'"):
@@ -156,8 +154,43 @@ def test_an_inference_circuit_sees_the_recorded_rewards():
     np.testing.assert_allclose(run.trials.lick_time - run.trials.onset_time, 2)
     small, large, expected = rates(run, "precision (VTA)", (0.2, 0.6), "outcome")
     assert small < 5.5 < expected < large
-    with pytest.raises(npl.NeuroplanError, match=r"outcome_time on trial 2 is 1\.00 s .* 1\.50 s"):
-        npl.replay(circuit, session(3, cued=cued, reward=20, outcome_time=1.0 * cued), **QUICK)
+
+
+def test_a_games_steps_stretch_and_shrink_to_the_recorded_times():
+    circuit = npl.inference_circuit(npl.tasks.variable_reward())
+    delays = np.array([0.7, 1.2, 2.5])
+    run = npl.replay(circuit, session(3, cued=True, reward=20, outcome_time=delays), **QUICK)
+    np.testing.assert_allclose(run.trials.outcome_time - run.trials.onset_time, delays)
+    assert (rates(run, "state (reward detected)", (-0.1, 0), "outcome") < 1).all()
+    assert (rates(run, "state (reward detected)", (0.05, 0.15), "outcome") > 50).all()
+
+
+def test_a_labs_table_replays_with_durations_clock_errors_and_its_own_units():
+    circuit = npl.planning_circuit(npl.tasks.bandit())
+    animal = session(3, choice="left", choice_time=0.4, outcome_time=0.399, reward=[3.0, 0, 3])
+    animal = replace(animal, trials=animal.trials.assign(reaction_time=0.4))
+    run = npl.replay(circuit, animal, **QUICK)
+    assert run.trials.reaction_time.tolist() == [0.4] * 3
+    np.testing.assert_allclose(run.trials.outcome_time - run.trials.onset_time, 0.399)
+    first, after_reward, after_none = rates(run, "offer value (left arm)", (0.2, 0.3))
+    assert after_reward > after_none > first
+
+
+def test_with_a_threshold_the_circuit_decides_in_its_own_time(juice_circuit):
+    animal = juice(offer_b=6.0, choice_time=np.array([0.01, 0.1, 1, 2]))
+    trials = npl.replay(juice_circuit, animal, threshold=npl.FallingBound(), **QUICK).trials
+    assert set(trials.model_choice) == {"right"} and set(trials.choice) == {"left"}
+    np.testing.assert_allclose(trials.choice_time - trials.onset_time, trials.model_rt, atol=1e-9)
+    assert trials.model_rt.between(0.02, 0.5).all()
+
+
+def test_a_recorded_laser_is_replayed_at_its_own_event():
+    circuit = npl.planning_circuit(npl.tasks.bandit())
+    animal = session(2, choice="left", reward=1, laser=[0, 1], laser_time=0.5)
+    laser = npl.Lesion("OFC", event="laser", window=(0, 0.2), trials="laser")
+    run = npl.replay(circuit, animal, interventions=laser, **QUICK)
+    assert run.trials.lesion.tolist() == [False, True]
+    assert (rates(run, "chosen value", (0.1, 0.2), "laser") < 1).tolist() == [False, True]
 
 
 def test_replaying_a_played_game_gives_back_its_precision():

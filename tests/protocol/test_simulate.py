@@ -38,7 +38,9 @@ def test_one_seed_gives_the_same_spikes_with_any_number_of_workers(task, options
 
 
 def test_recording_more_or_running_longer_changes_nothing():
-    few, everything = npl.simulate(JUICE, 3, seed=1), npl.simulate(JUICE, 6, seed=1, record="all")
+    # A scale that is not pinned covers the whole run, so later offers would change it.
+    circuit = npl.planning_circuit(JUICE.task.replace(reward_scale=9))
+    few, everything = npl.simulate(circuit, 3, seed=1), npl.simulate(circuit, 6, seed=1, record="all")
     np.testing.assert_array_equal(few.trials.rt, everything.trials.rt[:3])
     ours, theirs = (each.counts("onset", (0, 1)).sel(unit=few.units.index)[:3] for each in (few, everything))
     np.testing.assert_array_equal(ours, theirs)

@@ -16,6 +16,7 @@ from neuroplan.circuit.neuron import Neuron
 from neuroplan.circuit.wiring import DEFAULT_NEURONS, Branch, Pool, Sum, Wiring, total
 from neuroplan.errors import NeuroplanError, require_count, require_name, require_number, require_type
 from neuroplan.inference.active_model import STATE_PRIORS, floored, policy_values
+from neuroplan.models.active.agent import InferenceAgent
 from neuroplan.models.dopamine import Dopamine, Midbrain
 from neuroplan.tasks.game import Game
 
@@ -88,6 +89,7 @@ def inference_circuit(
         subunits=subunits,
         floor=_FLOOR,
         task=game,
+        agent=InferenceAgent,
         parameters={
             "alpha": alpha,
             "beta": beta,

@@ -16,6 +16,7 @@ from neuroplan.errors import NeuroplanError, require_count, require_name, requir
 from neuroplan.inference.planning import RULES
 from neuroplan.models.dopamine import Dopamine
 from neuroplan.models.planning import depth
+from neuroplan.models.planning.agent import PlanningAgent
 from neuroplan.models.planning.blueprint import Blueprint
 from neuroplan.models.planning.offers import add_offers
 from neuroplan.models.planning.outcomes import add_chosen_outcomes, add_outcome_expectations
@@ -77,6 +78,7 @@ def planning_circuit(
         arithmetic=arithmetic,
         subunits=subunits,
         task=task,
+        agent=PlanningAgent,
         parameters={
             "rule": rule,
             "gain": gain,

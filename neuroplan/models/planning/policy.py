@@ -23,7 +23,7 @@ def add_policies(blueprint: Blueprint) -> None:
         wiring.define(blueprint.pool("advantage", *choice), "striatum", *half, scale=_NEUTRAL_ADVANTAGE)
     wiring.next_stage()
     for choice in choices:
-        policy, planning = blueprint.pool("policy", *choice), blueprint.slots.planning[choice[0]]
+        policy, planning = blueprint.pool("policy", *choice), blueprint.slots.planning(*choice)
         # The small constant lets a pool that has fallen silent come back.
         own = planning * (policy + 0.002 * wiring.continuous) + blueprint.slots.held(*choice)
         rivals = planning * blueprint.over_actions("policy", *choice[:2]) + 1 - planning
@@ -41,7 +41,7 @@ def add_policies(blueprint: Blueprint) -> None:
 
 def _half_update(blueprint: Blueprint, choice: Choice, region: str) -> tuple[Branch, Branch]:
     """(L / L̄)^(gain/2), under the dopamine of one region."""
-    modulator = blueprint.slots.planning[choice[0]]
+    modulator = blueprint.slots.planning(*choice)
     if blueprint.midbrain:
         modulator = modulator * blueprint.midbrain.released(region)
     own, mean = _evidence(blueprint, *choice)

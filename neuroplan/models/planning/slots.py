@@ -43,8 +43,8 @@ class PlanningSlots:
         self.neutral = wiring.slot("neutral", neutral)[()]
         self.start = wiring.slot("start", task.start)
         self._transitions = wiring.slot("transitions", self._chances[self._varying])
-        # While `planning` is 0 a step's policy is `held`: at the prior, or at the action taken.
-        self.planning = wiring.slot("planning", np.zeros(task.horizon))
+        # While `planning` is 0 a policy pool is `held`: at the prior, at the action taken, or at 0 if not on offer.
+        self._planning = wiring.slot("planning", np.zeros_like(task.prior[states]))
         self._held = wiring.slot("held", task.prior[states])
         self.responding = wiring.slot("responding", 0.0)[()]
         # Where the agent is, and its share of J from the steps behind it.
@@ -59,6 +59,9 @@ class PlanningSlots:
 
     def seen(self, step: int, state: int) -> Sum:
         return self._seen[self._places.number[step + 1, state]]
+
+    def planning(self, step: int, state: int, action: int) -> Sum:
+        return self._planning[self._places.number[step, state], action]
 
     def held(self, step: int, state: int, action: int) -> Sum:
         return self._held[self._places.number[step, state], action]

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from neuroplan.circuit.form import Indices
-from neuroplan.errors import NeuroplanError, require_name
-from neuroplan.protocol.history import LONGEST_TRIAL, conditions_of, names_in, require_column
+from neuroplan.errors import NeuroplanError, require_columns, require_name
 from neuroplan.stats.arrays import Floats
 from neuroplan.tasks import conditions
 from neuroplan.tasks.task import Task
+from neuroplan.tasks.worlds.task_history import checked_inputs, names_in, shown_inputs
 
 from .density import Density, Singles
 from .model import Family, Values
 
+LONGEST_TRIAL = 200.0
 _LEAST_LIKELY = 1e-12
 _LAPSES_OUTLAST = 1.5
 """A lapse's time is uniform up to this multiple of the slowest response that was fitted."""
@@ -33,16 +34,16 @@ class Choices:
 
 def read_choices(task: Task, trials: pd.DataFrame, timed: bool, place: str) -> Choices:
     try:
-        require_column(trials, "choice", "the first action taken")
+        require_columns(trials, ["choice"], "the trials need the first action taken")
         actions, times = names_in(trials, "choice", task.actions), None
         kept = actions >= 0
         if timed:
-            require_column(trials, "rt", "response times")
+            require_columns(trials, ["rt"], "the trials need response times")
             kept &= trials["rt"].notna().to_numpy()
             times = _checked_times(trials["rt"], kept)
         if not kept.any():
             raise NeuroplanError(f"no trial has a choice{' and an rt' * timed}")
-        given, bare = conditions_of(task, trials), task.replace(schedule=None)
+        given, bare = checked_inputs(task, trials).filter(shown_inputs(task)), task.replace(schedule=None)
         table = conditions.complete(bare, given, len(given), np.random.default_rng(0))
         amounts = table.columns.difference(list(conditions.named_columns(task)))
         table = table.assign(**{name: conditions.numbers_in(table, name) for name in amounts})
@@ -129,7 +130,7 @@ class Likelihood:
 
     def predict(self, values: Values, trials: pd.DataFrame, seed: int | None, **options: Any) -> pd.DataFrame:
         task, rng, trials = self.family.task, np.random.default_rng(seed), trials.reset_index(drop=True)
-        given = conditions_of(task, trials)
+        given = checked_inputs(task, trials).filter(shown_inputs(task))
         made = self.family.decisions(values, given, seed=int(rng.integers(1 << 32)), **options)
         lapsed = rng.random(len(made)) < values.get("lapse", 0.0)
         choice = np.where(lapsed, rng.choice(task.actions, len(made), p=self._guesses), made["choice"])

@@ -11,12 +11,14 @@ import pandas as pd
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import DEFAULT_DT
 from neuroplan.errors import NeuroplanError, require_name, require_number
+from neuroplan.models.planning.appraisal import Appraisal
 from neuroplan.models.planning.builder import planning_circuit
 from neuroplan.protocol.settings import FallingBound, Record
 from neuroplan.protocol.simulate import simulate
-from neuroplan.protocol.world import World
 from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.task import Task
+from neuroplan.tasks.worlds.base import Session
+from neuroplan.tasks.worlds.task import TaskWorld
 
 Range = tuple[float, float]
 Free = Mapping[str, Range | None] | Iterable[str]
@@ -109,8 +111,10 @@ class Family:
             task = task.replace(offers={**task.offers, column: worth})
         if task.utility in ("adaptive", "linear") and (task.reward_scale is None or "sensitivity" in values):
             # Pinned, or the same parameters would mean another circuit under other conditions.
-            bare, seed = task.replace(schedule=None, reward_scale=None), np.random.SeedSequence(0)
-            utility = World(bare, self._distinct, len(self._distinct), 1, seed, False).utility
+            bare = task.replace(schedule=None, reward_scale=None)
+            utility = Appraisal(
+                TaskWorld(bare, Session(len(self._distinct), table=self._distinct)), False
+            ).utility
             scale = (max(utility.highest, -utility.lowest) or 1.0) / values.get("sensitivity", 1.0)
             task = task.replace(reward_scale=max(scale, np.abs(task.rewards).max()))
         own: dict[str, Any] = {"gain": values["gain"]} if "gain" in values else {}

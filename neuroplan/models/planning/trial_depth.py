@@ -5,10 +5,11 @@ import numpy as np
 from neuroplan.circuit.form import Circuit
 from neuroplan.errors import NeuroplanError
 from neuroplan.models.planning import depth
-from neuroplan.protocol.script import Request
-from neuroplan.protocol.world import World
 from neuroplan.tasks import conditions
 from neuroplan.tasks.parsing import Floats
+from neuroplan.tasks.task import Task
+from neuroplan.tasks.utility import Utility
+from neuroplan.tasks.worlds.task import TaskWorld
 
 _MOST_PROBLEMS = 32
 """Of more distinct conditions than this, an even sample is planned, and the rest count as the slowest."""
@@ -16,17 +17,21 @@ _LEEWAY = 2.0
 """Conditions may call for this many times the neurons, since pools cannot grow to suit them."""
 
 
-def planning_times(request: Request, world: World) -> Floats:
+def planning_times(circuit: Circuit, world: TaskWorld, utility: Utility) -> Floats:
     """Seconds for each trial."""
-    task, parameters = world.task, request.circuit.parameters
-    given = [] if request.conditions is None or task.horizon == 1 else list(request.conditions)
-    columns = [name for name in conditions.input_columns(task) if name in given and name != "first"]
+    task, parameters = world.task, circuit.parameters
+    given = [] if world.session.table is None or task.horizon == 1 else list(world.session.table)
+    columns = [
+        name
+        for name in conditions.input_columns(task)
+        if name in given and name in world.table and name != "first"
+    ]
     if not columns:
         return np.full(len(world.table), parameters["planning_time"])
     posed = world.table[columns]
     problems, distinct = posed.groupby(columns, sort=False, observed=True).ngroup(), posed.drop_duplicates()
     if task.utility in ("adaptive", "linear"):
-        scale = max(-world.utility.lowest, world.utility.highest, np.abs(task.rewards).max())
+        scale = max(-utility.lowest, utility.highest, np.abs(task.rewards).max())
         task = task.replace(reward_scale=scale or None)
     seconds = np.full(len(distinct), np.nan)
     for row in np.unique(np.linspace(0, len(distinct) - 1, _MOST_PROBLEMS).round().astype(int)):
@@ -35,8 +40,8 @@ def planning_times(request: Request, world: World) -> Floats:
     return np.asarray(np.nan_to_num(seconds, nan=np.nanmax(seconds))[problems])
 
 
-def refuse_small_pools(circuit: Circuit, world: World, seconds: float) -> None:
-    task, parameters = world.task, circuit.parameters
+def refuse_small_pools(circuit: Circuit, task: Task, seconds: float) -> None:
+    parameters = circuit.parameters
     needed = depth.neurons_needed(seconds, task.horizon, parameters["gain"], circuit.neuron)
     as_built = seconds == parameters["planning_time"]
     # On a shallow task, small pools only make choices noisier.
