@@ -24,6 +24,8 @@ BENCHMARKS = {
     "analysis": "features:analysis",
     "fit": "features:fit",
     "commands": "commands:commands",
+    "spike-table": "reading:spike_table",
+    "photometry": "reading:photometry",
 }
 
 

@@ -16,12 +16,7 @@ from neuroplan.cli.output import (
     remove_figures,
     results_folder,
 )
-from neuroplan.cli.recorded import (
-    add_reading_arguments,
-    name_pairs,
-    public_set,
-    reading_options,
-)
+from neuroplan.cli.recorded import add_activity_arguments, name_pairs, recorded_activity
 from neuroplan.errors import NeuroplanError, require_name
 
 if TYPE_CHECKING:
@@ -36,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         help="a model file, a built-in task, a run's folder or NWB file, or a folder of replays",
     )
-    add("recorded", nargs="+", help="a public set's name, NWB files, or a table of trials with --spikes")
+    add("recorded", nargs="+", help="a public set's name, NWB files, a Phy folder, or a table of trials")
     add_output_arguments(parser, "a new one under results/")
     add("--data", type=Path, metavar="DIR", help="the folder that holds the public set")
     add("--figure", default="png", choices=FIGURE_FORMATS, help="of the figures (default: png)")
@@ -48,12 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--no-replay", action="store_true", help="score the run itself, on the trial types that it shares")
     add("--seed", type=int, default=0, help="for the splits and the bootstrap (default: 0)")
 
-    add = parser.add_argument_group("your own data").add_argument
-    add("--spikes", type=Path, metavar="FILE", help="a table of spikes, with a unit and a time")
-    add("--units", type=Path, metavar="FILE", help="a table of units, with their region")
-    add("--column", action="append", default=[], metavar="OURS=YOURS", help="as in onset_time=StimOn")
-    add_reading_arguments(add)
-    add("--relative-to", metavar="EVENT", help="what spikes are timed from, if they come with a trial")
+    add_activity_arguments(parser.add_argument_group("your own data").add_argument)
 
     add = parser.add_argument_group("design (by default, that of the task)").add_argument
     add("--paradigm", metavar="NAME", help="the kind of experiment, if the data do not say")
@@ -76,7 +66,7 @@ def run(args: Namespace) -> None:
 
     out = results_folder(args, "comparison", ["report.html", "tables"])
     rivals = {name: columns.split(",") for name, columns in name_pairs("--rival", args.rival).items()}
-    model, recorded = _model(args), _recorded(args)
+    model, recorded = _model(args), recorded_activity(args.recorded, args)
     cells = args.cells and _cells(recorded, args.cells)
     with progress_bar("Replaying", sum(len(each.trials) for each in recorded)) as advance:
         result = compare(
@@ -161,27 +151,6 @@ def _design(args: Namespace) -> dict[str, Any]:
         "types": args.types,
         "variables": args.variables,
     }
-
-
-def _recorded(args: Namespace) -> list[Recording]:
-    from neuroplan.recording.readers.loading import load
-
-    columns = name_pairs("--column", args.column)
-    first, *others = args.recorded
-    if others and args.spikes:
-        raise NeuroplanError(f"{others[0]}: only NWB files can be given several at a time")
-    if args.spikes:
-        from neuroplan.recording.readers.tables import read_tables
-
-        options = reading_options(args) | {"relative_to": args.relative_to}
-        return [read_tables(first, args.spikes, args.units, columns=columns, **options)]
-    if args.units or args.time_unit or args.relative_to:
-        raise NeuroplanError("--units, --time-unit and --relative-to describe tables, and need --spikes")
-    if sessions := public_set(args.recorded, args.data):
-        return sessions
-    if Path(first).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
-        raise NeuroplanError(f"{first}: a table of trials needs a table of spikes; give it with --spikes")
-    return [load(file, columns=columns) for path in args.recorded for file in _nwb_files(Path(path))]
 
 
 def _cells(recorded: Sequence[Recording], choice: str) -> list[str]:

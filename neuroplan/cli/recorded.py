@@ -12,6 +12,11 @@ from neuroplan.errors import NeuroplanError, unknown_name
 if TYPE_CHECKING:
     from neuroplan.recording import Recording
 
+_TIME_UNITS = ("s", "ms", "us")
+_READING = ("time_unit", "names", "part", "text", "missing", "decimal", "encoding")
+_TABLES = ("spikes", "units", "relative_to", "wide")
+_ANY_FILE = ("signals", "spike_time_unit", "signal_time_unit", "observed")
+
 
 def public_set(names: Sequence[str], folder: Path | None) -> list[Recording] | None:
     """The sessions of the set that is named, or None if the names are those of files."""
@@ -28,13 +33,108 @@ def public_set(names: Sequence[str], folder: Path | None) -> list[Recording] | N
 
 
 def add_reading_arguments(add: Callable[..., object]) -> None:
-    add("--time-unit", choices=("s", "ms", "us"), help="of the tables' times (default: s)")
+    """How tables are to be read. Each flag is the argument of `read_tables` with its name."""
+    add("--time-unit", choices=_TIME_UNITS, help="of the times (default: s)")
+    add("--names", action="append", metavar="[TABLE=]A,B,…", help="the columns of a file that has no header")
+    add("--part", action="append", metavar="[TABLE=]NAME", help="the sheet or the MATLAB variable to read")
+    add(
+        "--text",
+        action="append",
+        metavar="COLUMN",
+        help="one that holds labels, though they look like numbers",
+    )
+    add("--missing", action="append", metavar="CODE", help="a number or word that stands for a missing value")
     add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ',', if the numbers do not show it")
-    add("--encoding", default="utf-8-sig", help="of text files (default: UTF-8)")
+    add("--encoding", help="of text files (default: UTF-8)")
+
+
+def add_activity_arguments(add: Callable[..., object]) -> None:
+    """Where the neural data are, if not in an NWB file with their trials, and how they are to be read."""
+    add("--spikes", type=Path, metavar="FILE", help="a table of spikes, with a unit and a time")
+    add(
+        "--signals", action="append", metavar="FILE_OR_NAME", help="a table of samples, or an NWB time series"
+    )
+    add("--units", type=Path, metavar="FILE", help="a table of units, with their region")
+    add("--trials", type=Path, metavar="FILE", help="a table of trials, for a Phy folder or an NWB file")
+    add("--column", action="append", default=[], metavar="OURS=YOURS", help="as in onset_time=StimOn")
+    add_reading_arguments(add)
+    add("--spike-time-unit", choices=_TIME_UNITS, help="if the spikes' unit differs")
+    add("--signal-time-unit", choices=_TIME_UNITS, help="if the unit of the signals' times differs")
+    add("--sample-rate", type=float, metavar="HZ", help="of a Phy folder that has no params.py")
+    add("--relative-to", metavar="EVENT", help="what spikes are timed from, if they come with a trial")
+    add("--wide", action="store_true", default=None, help="the spikes have a column for each unit")
+    add("--observed", metavar="WHEN", help="when units were recorded: always, trials, or a table of periods")
 
 
 def reading_options(args: Namespace) -> dict[str, Any]:
-    return {"time_unit": args.time_unit, "decimal": args.decimal, "encoding": args.encoding}
+    """The flags of `add_reading_arguments` that were given, as arguments of `read_tables`."""
+    options = _given(args, *_READING)
+    for name in {"names", "part"} & set(options):
+        pairs = (each.rpartition("=")[::2] for each in options[name])
+        options[name] = {
+            table or "trials": each.split(",") if name == "names" else each for table, each in pairs
+        }
+    if "missing" in options:
+        options["missing"] = [_number_or_word(code) for code in options["missing"]]
+    return options
+
+
+def recorded_activity(names: Sequence[str], args: Namespace) -> list[Recording]:
+    """The sessions of a public set, of NWB files or Phy folders, or of one set of tables."""
+    from neuroplan.recording import load, read_tables
+    from neuroplan.recording.readers.loading import TABLE_SUFFIXES
+
+    first, *others = names
+    columns = name_pairs("--column", args.column)
+    if args.spikes or Path(first).suffix.lower() in TABLE_SUFFIXES:
+        if others:
+            raise NeuroplanError(f"{others[0]}: only NWB files can be given several at a time")
+        if not args.spikes and not args.signals:
+            raise NeuroplanError(
+                f"{first}: a table of trials needs neural data; give it with --spikes or --signals"
+            )
+        refuse_flags(args, "a table of trials", "trials", "sample_rate")
+        return [
+            read_tables(first, columns=columns, **reading_options(args), **_given(args, *_TABLES, *_ANY_FILE))
+        ]
+    if sessions := public_set(names, args.data):
+        refuse_flags(args, "a public set", "column", "trials", "sample_rate", *_READING, *_TABLES, *_ANY_FILE)
+        return sessions
+    refuse_flags(args, "an NWB file or a Phy folder", *_TABLES)
+    options = _given(args, "sample_rate", *_ANY_FILE)
+    if args.trials is None:
+        refuse_flags(args, "an NWB file", *(name for name in _READING if name != "time_unit"))
+        options |= {"columns": columns, "time_unit": args.time_unit}
+    else:
+        table = read_tables(args.trials, columns=columns, **reading_options(args))
+        if others or table.metadata.get("clock") == "nominal":
+            raise NeuroplanError(f"{args.trials}: --trials needs the start_time and stop_time of one session")
+        options["trials"] = table.trials
+    return [load(file, **options) for name in names for file in session_files(Path(name))]
+
+
+def session_files(path: Path) -> list[Path]:
+    """The NWB files in a folder; or else the path itself, for `load` to open or to say what it is."""
+    found = list(path.glob("recording.nwb")) or sorted(path.glob("[!.]*.nwb"))
+    return [path] if not found or (path / "spike_times.npy").exists() else found
+
+
+def refuse_flags(args: Namespace, source: str, *names: str) -> None:
+    """Refuse the flags that would have no effect on this source."""
+    given = list(_given(args, *names))
+    if given:
+        raise NeuroplanError(f"--{given[0].replace('_', '-')} does not apply to {source}")
+
+
+def _given(args: Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name)) not in (None, [])}
+
+
+def _number_or_word(code: str) -> float | str:
+    try:
+        return float(code)
+    except ValueError:
+        return code
 
 
 def name_pairs(option: str, given: Sequence[str]) -> dict[str, str]:

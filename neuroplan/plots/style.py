@@ -7,6 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -35,6 +36,8 @@ SMALL_SIZE = 8
 
 _FORMATS = ("png", "svg", "pdf")
 _DOTS_PER_INCH = 200
+# TrueType fonts in a PDF, and text rather than outlines in an SVG, so that a drawing program can edit labels.
+_EDITABLE_TEXT: Any = {"pdf.fonttype": 42, "svg.fonttype": "none"}
 
 
 def region_colour(region: object) -> str:
@@ -87,6 +90,10 @@ def save_figure(figure: Figure, path: str | PathLike[str], *, overwrite: bool = 
     target = Path(path)
     kind = target.suffix.lower().removeprefix(".")
     require_name("figure format", kind, _FORMATS, str(target))
-    with atomic_path(target, overwrite=overwrite) as partial:
-        figure.savefig(partial, format=kind, dpi=_DOTS_PER_INCH)
+    with (
+        atomic_path(target, overwrite=overwrite) as partial,
+        rc_context(_EDITABLE_TEXT),
+        partial.open("wb") as file,
+    ):
+        figure.savefig(file, format=kind, dpi=_DOTS_PER_INCH)
     return target

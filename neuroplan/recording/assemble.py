@@ -77,12 +77,9 @@ def check_clocks(
 ) -> None:
     """Refuse trials, packed spikes and signals that are not all in seconds on one clock."""
     clocks.check_trial_clock(places[0], trials, with_activity=bool(len(times) or signals))
-    if stated and len(trials):
-        covered = periods.merge(np.vstack(list({id(each): each for each in stated.values()}.values())))
-        touched = periods.overlapping(covered, trials)
-        # If no trial was observed at all, the clocks differ, and the check on all trials says how.
-        trials = trials[touched] if touched.any() else trials
-    clocks.check_spike_clock(places[1], times, offsets, trials)
+    distinct = {id(each): each for each in (stated or {}).values()}
+    covered = periods.merge(np.vstack(list(distinct.values())) if distinct else periods.ALWAYS)
+    clocks.check_spike_clock(places[1], times, offsets, trials, periods.overlapping(covered, trials))
     for sampled, names in sampled_together(signals):
         clocks.check_signal_clock(f"signal {names[0]!r}", sampled, trials)
 

@@ -47,18 +47,24 @@ def check_trial_clock(place: str, trials: Times, *, with_activity: bool) -> None
         )
 
 
-def check_spike_clock(place: str, times: Times, offsets: NDArray[np.int64], trials: Times) -> None:
-    """Refuse spikes, packed unit by unit, that cannot be in seconds on the clock of these trials."""
+def check_spike_clock(
+    place: str, times: Times, offsets: NDArray[np.int64], trials: Times, observed: NDArray[np.bool_]
+) -> None:
+    """Refuse spikes, packed unit by unit, that cannot be in seconds on the clock of these trials.
+
+    `observed` marks the trials during which any unit is said to have been recorded.
+    """
     if not len(times) or not len(trials):
         return
     first, last = times.min(), times.max()
     many = len(times) >= _FEWEST_SPIKES
     slow = np.diff(offsets).max() < _SLOWEST_NEURON * (last - first)
     reached = (trials[:, 1] >= first) & (trials[:, 0] <= last)
+    too_few_reached = reached.sum() < min(max(observed.sum() / 2, 2), len(trials) / 2)
     if (
         _apart(first, last, trials)
         or (slow and last - first > 200 * np.ptp(trials))
-        or (many and (reached.mean() < 0.5 or _shifted(first, last, trials)))
+        or (many and (too_few_reached or _shifted(first, last, trials)))
     ):
         raise NeuroplanError(
             f"{place}: spikes run from {first:g} to {last:g} s, but trials from {trials.min():g} to "

@@ -82,5 +82,5 @@ def _require_precision(place: str, column: pd.Series, per_second: float) -> None
     if step > _COARSEST_SECONDS:
         raise NeuroplanError(
             f"{place}: {column.name!r} is stored as {column.dtype}, which near {largest:g} rounds times to "
-            f"{step:.2g} s; save them again in double precision"
+            f"{step:.3g} s; save them again in double precision"
         )

@@ -58,7 +58,7 @@ def without_codes(trials: pd.DataFrame, column: str) -> Times:
     times = trials[column].to_numpy(dtype=np.float64, na_value=np.nan)
     if column in LIMITS or not _has_limits(trials):
         return times
-    suspect = (times <= 0) | all_nines(times)
+    suspect = ((times <= 0) & (times == np.round(times))) | all_nines(times)
     outside = _distance_outside(trials, times)
     usual = np.nanmax(outside[~suspect], initial=0)
     codes = times[suspect & (outside > 1.5 * usual + TOLERANCE)]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
@@ -20,28 +21,54 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 @contextmanager
-def atomic_path(path: AnyPath, *, overwrite: bool = False, suffix: str | None = None) -> Iterator[Path]:
-    """A hidden file to write to, which takes the place of `path` once the block has ended without error.
+def atomic_path(path: AnyPath, *, overwrite: bool = False) -> Iterator[Path]:
+    """A file to write to, which takes the place of `path` once the block has ended without error.
 
-    Its suffix is that of `path` unless another is given. Missing folders are made. An existing file is
-    refused unless `overwrite` is set, and is untouched until the new one is safely on disk.
+    Missing folders are made. An existing file is refused unless `overwrite` is set, and is untouched until
+    the new one is safely on disk. The file to write to has no suffix, so writers must be told their format.
     """
     target = Path(path)
-    partial = target.parent / f".partial-{uuid4().hex[:12]}{suffix or target.suffix}"
+    hidden = target.parent / f".partial-{uuid4().hex[:12]}"
     try:
         _require_free(target, overwrite)
         target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield partial
-            with partial.open("rb+") as written:
+        with _draft(hidden) as draft:
+            yield draft
+            with draft.open("rb+") as written:
                 os.fsync(written.fileno())
-            _require_free(target, overwrite)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+                _require_free(target, overwrite)
+                if draft != hidden:
+                    # With a descriptor, `link` follows the link in /proc to the file itself.
+                    os.link(draft, hidden if os.path.lexists(target) else target, src_dir_fd=written.fileno())
+            if hidden.exists():
+                hidden.replace(target)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise NeuroplanError(f"{target}: cannot be written: {cause}") from error
+
+
+@contextmanager
+def _draft(hidden: Path) -> Iterator[Path]:
+    """A file beside `hidden` that is gone when the block or the process ends.
+
+    On Linux's local disks it has no name, so that not even a kill leaves it behind. Elsewhere it is `hidden`,
+    and a shell stands by to remove that when this process's end closes the pipe between them.
+    """
+    with ExitStack() as undo:
+        undo.callback(hidden.unlink, missing_ok=True)
+        try:
+            descriptor = os.open(hidden.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
+            undo.callback(os.close, descriptor)
+            draft = Path(f"/proc/self/fd/{descriptor}")
+        except (AttributeError, OSError):
+            if os.name == "posix":
+                janitor = ["sh", "-c", 'trap "" TERM; read _; rm -f -- "$1"', "sh", str(hidden)]
+                shell = undo.enter_context(
+                    subprocess.Popen(janitor, stdin=subprocess.PIPE, start_new_session=True)
+                )
+                undo.callback(shell.kill)
+            draft = hidden
+        yield draft
 
 
 def write_table(table: pd.DataFrame, path: AnyPath, *, overwrite: bool = False) -> None:
@@ -55,7 +82,7 @@ def write_table(table: pd.DataFrame, path: AnyPath, *, overwrite: bool = False) 
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind in "OU":
             table.isetitem(position, table.iloc[:, position].astype(object).map(_as_text))  # type: ignore[arg-type]
-    with atomic_path(path, overwrite=overwrite, suffix=".tmp") as partial:
+    with atomic_path(path, overwrite=overwrite) as partial:
         table.to_csv(partial, index=False, encoding="utf-8", lineterminator="\r\n")
 
 
@@ -92,5 +119,5 @@ def _require_free(target: Path, overwrite: bool) -> None:
 
 
 def _as_text(value: object) -> object:
-    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
+    is_formula = isinstance(value, str) and value.lstrip("' ").startswith(_FORMULA_STARTS)
     return f"'{value}" if is_formula else value

@@ -31,6 +31,12 @@ def mirror(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
     class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if not (busy := root / "busy").exists():
+                return super().do_GET()
+            busy.unlink()
+            return self.send_error(429)
+
         def log_message(self, *_):
             asked.append(self.path)
 
@@ -70,6 +76,14 @@ def test_a_failed_download_is_never_taken_for_the_set_and_resumes(mirror):
     (root / "read me.txt").write_text("synthetic")
     assert datasets.download("food-choice", source=address) == datasets.find("food-choice")
     assert asked.count(f"/{FILE}") == 1
+
+
+def test_a_busy_server_is_asked_again_and_colleagues_can_read_the_files(mirror):
+    address, root, _ = mirror
+    (root / "busy").touch()
+    folder = datasets.download("food-choice", source=address)
+    assert not (root / "busy").exists()
+    assert (folder / FILE).stat().st_mode == (root / FILE).stat().st_mode
 
 
 def test_a_users_changed_file_is_not_replaced(mirror, tmp_path):

@@ -61,3 +61,11 @@ def test_response_times_count_the_undecided(ax, times):
     )
     plots.response_times(ax, trials).figure.canvas.draw()
     assert ax.get_legend().get_texts()[-1].get_text() == f"undecided ({np.isnan(times).sum()})"
+
+
+def test_the_labels_of_vector_figures_can_be_edited(tmp_path):
+    figure = npl.plots.new_figure()
+    figure.subplots().set_xlabel("Time from cue")
+    assert ">Time from cue</text>" in npl.plots.save_figure(figure, tmp_path / "a.svg").read_text()
+    pdf = npl.plots.save_figure(figure, tmp_path / "a.pdf").read_bytes()
+    assert b"/CIDFontType2" in pdf and b"/Type3" not in pdf

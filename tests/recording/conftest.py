@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,6 +49,25 @@ def small_simulation():
 @pytest.fixture
 def simulation():
     return small_simulation()
+
+
+def small_photometry():
+    """The recording that format-2.nwb holds. It is synthetic, and has the parts that version 2 added."""
+    trials = pd.DataFrame({"start_time": [0.0, 2.0], "stop_time": [1.5, 3.5], "cue_time": [0.5, 2.5]})
+    times = np.arange(40) / 10
+    recording = Recording.from_tables(
+        trials.assign(hold_time=0.25),
+        {"cell": [0.6, 2.7]},
+        signals=[{"time": times, "NAc": times**2, "DLS": -times}, {"time": times[::2], "red": times[::2]}],
+        events=["cue"],
+        metadata={"subject": "m7", "session": "2026/01/05", "species": "Mus musculus", "sex": "female"},
+    )
+    return replace(recording, event_series={"lick": np.array([0.7, 0.9, 2.8])})
+
+
+@pytest.fixture
+def photometry():
+    return small_photometry()
 
 
 def _assert_same(loaded, original, *, check_dtype=True):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from neuroplan import NeuroplanError
+from neuroplan import NeuroplanError, Recording
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
@@ -47,3 +47,29 @@ def test_neo_gets_a_train_wherever_a_unit_was_observed(simulation):
         ("DLPFC", 1),
         ("OFC", 3),
     ]
+
+
+def test_signals_and_event_series_go_to_pynapple_and_neo_and_come_back(photometry):
+    times, values = photometry.signals["NAc"]
+    exported = photometry.to_pynapple()
+    np.testing.assert_equal([exported["signals"]["NAc"].t, exported["signals"]["NAc"].d], [times, values])
+    assert exported["events"]["lick"].t.tolist() == [0.7, 0.9, 2.8]
+    assert exported["units"]["unit"].tolist() == ["cell"]
+    segment = photometry.to_neo().segments[1]
+    assert segment.events[1].magnitude.tolist() == [2.8]
+    for signal in (exported["signals"]["NAc"], segment.analogsignals[0]):
+        again = Recording.from_tables(photometry.trials[1:], signals=signal)
+        assert again.mean_activity("start", (0, 1)).item() == pytest.approx(values[20:30].mean())
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["simulation", "photometry"])
+def test_neo_can_save_the_block(kind, request, tmp_path):
+    from neo.io import NixIO
+
+    recording = request.getfixturevalue(kind)
+    with NixIO(str(tmp_path / "block.nix"), "ow") as io:
+        io.write_block(recording.to_neo())
+    with NixIO(str(tmp_path / "block.nix"), "ro") as io:
+        segments = io.read_block().segments
+    assert [each.annotations["start_time"] for each in segments] == recording.trials.start_time.tolist()

@@ -1,4 +1,6 @@
 import csv
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -38,3 +40,28 @@ def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
             ["é", "a\r=1", "", "' +1"],
         ]
     assert table.equals(before)
+
+
+KILLED_WRITE = """
+import os, sys
+from neuroplan.recording.files import atomic_path
+if sys.argv[3] == "named" and hasattr(os, "O_TMPFILE"):
+    del os.O_TMPFILE
+with atomic_path(sys.argv[1], overwrite=True) as draft:
+    draft.write_text("earlier")
+with atomic_path(sys.argv[1], overwrite=True) as draft:
+    draft.write_text("half")
+    os.kill(os.getpid(), int(sys.argv[2]))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("draft", ["nameless", "named"])
+@pytest.mark.parametrize("signal", [15, 9])
+def test_a_killed_write_leaves_nothing_behind(signal, draft, tmp_path):
+    # Capturing the output also waits for whatever the process has left running.
+    run = subprocess.run(
+        [sys.executable, "-c", KILLED_WRITE, tmp_path / "t", str(signal), draft], capture_output=True
+    )
+    assert run.returncode == -signal
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("t", "earlier")]

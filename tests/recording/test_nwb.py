@@ -240,3 +240,35 @@ def test_other_intervals_or_a_table_can_be_the_trials(foreign):
     assert npl.load(foreign, trials=own).counts("start", (0, 2)).sel(unit="7").item() == 2
     with pytest.raises(npl.NeuroplanError, match="did you mean 'epochs'"):
         npl.load(foreign, trials="epoch")
+
+
+def test_what_another_program_adds_to_our_file_is_read(simulation, tmp_path):
+    simulation.save(tmp_path / "run.nwb")
+    with pynwb.NWBHDF5IO(tmp_path / "run.nwb", "a") as io:
+        nwb = io.read()
+        nwb.add_invalid_time_interval(2.1, 2.3)
+        nwb.add_trial_column("laser", "whether it was on", data=["on", "off", "on"])
+        nwb.add_unit_column("quality", "of the sorting", data=[0.9, 0.5, 0.1])
+        io.write(nwb)
+    loaded = npl.load(tmp_path / "run.nwb")
+    assert loaded.trials.laser.tolist() == ["on", "off", "on"]
+    assert loaded.units.quality.to_dict() == {"a": 0.9, "b": 0.5, "silent": 0.1}
+    np.testing.assert_equal(loaded.counts("onset", (0, 0.2)).sel(unit="a").values, [2, np.nan, 0])
+
+
+def test_format_version_2_still_loads(photometry, assert_same):
+    assert_same(npl.load(Path(__file__).with_name("format-2.nwb")), photometry, check_dtype=False)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["simulation", "photometry"])
+def test_dandis_inspector_finds_nothing_critical(kind, request, tmp_path):
+    from nwbinspector import Importance, inspect_nwbfile, load_config
+
+    request.getfixturevalue(kind).save(path := tmp_path / "run.nwb")
+    found = inspect_nwbfile(path, config=load_config("dandi"), importance_threshold=Importance.CRITICAL)
+    assert [each.message for each in found] == []
+    with pynwb.NWBHDF5IO(path) as io:
+        nwb = io.read()
+        expected = ("simulated", None) if kind == "simulation" else ("m7", "2026-01-05")
+        assert (nwb.subject.subject_id, nwb.session_id) == expected

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 from types import MappingProxyType
@@ -10,10 +11,14 @@ from typing import Any
 from urllib.parse import quote
 
 from neuroplan.errors import NeuroplanError, require_name
-from neuroplan.recording.files import AnyPath
+from neuroplan.recording.files import AnyPath, atomic_path
 from neuroplan.recording.recording import Recording
 
 from . import bandit, dopamine, food, ofc, twostep
+
+# A busy server is asked again, after the wait that it names or else after waits that double.
+_RETRIES = 5
+_PATIENCE_SECONDS = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,33 +135,38 @@ def download(
 
 def fetch(source: str, checksums: Mapping[str, str], target: Path, *, progress: bool) -> None:
     """Fetch the files that `target` lacks. A new folder appears only when it is complete; a rerun resumes."""
+    import requests
     from rich.console import Console
     from rich.progress import track
+    from urllib3.util import Retry
 
     into = target if target.exists() else target.with_name(f"{target.name}.partial")
-    for path in track(list(checksums), target.name, console=Console(stderr=True), disable=not progress):
-        _fetch_file(
-            f"{source.rstrip('/')}/{quote(path)}", checksums[path], into / path, replace=into != target
-        )
+    retry = Retry(total=_RETRIES, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504))
+    with requests.Session() as session:
+        session.mount(source, requests.adapters.HTTPAdapter(max_retries=retry))
+        for path in track(list(checksums), target.name, console=Console(stderr=True), disable=not progress):
+            address = f"{source.rstrip('/')}/{quote(path)}"
+            _fetch_file(session, address, checksums[path], into / path, replace=into != target)
     if into != target:
         into.rename(target)
 
 
-def _fetch_file(address: str, checksum: str, path: Path, *, replace: bool) -> None:
-    import pooch
+def _fetch_file(session: Any, address: str, checksum: str, path: Path, *, replace: bool) -> None:
+    from pooch import file_hash
 
-    # It would announce every file, across the progress bar.
-    pooch.get_logger().setLevel("WARNING")
-    if not replace and path.exists() and pooch.file_hash(str(path)) != checksum:
+    if path.exists() and file_hash(str(path)) == checksum:
+        return
+    if path.exists() and not replace:
         raise NeuroplanError(f"{path}: differs from the published file; move it away to download that again")
     try:
-        pooch.retrieve(address, f"sha256:{checksum}", fname=path.name, path=path.parent)
+        response = session.get(address, timeout=_PATIENCE_SECONDS)
+        response.raise_for_status()
     except OSError as error:
         raise NeuroplanError(f"{address}: download failed; run again to resume: {error}") from error
-    except ValueError as error:
-        raise NeuroplanError(
-            f"{address}: the download does not match its checksum, so it was discarded"
-        ) from error
+    if sha256(response.content).hexdigest() != checksum:
+        raise NeuroplanError(f"{address}: the download does not match its checksum, so it was discarded")
+    with atomic_path(path, overwrite=True) as draft:
+        draft.write_bytes(response.content)
 
 
 def _homes() -> list[Path]:

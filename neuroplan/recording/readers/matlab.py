@@ -23,6 +23,8 @@ def read_matlab(path: Path, kind: str, layout: Layout, variable: str | None) -> 
     # pymatreader warns of each object that it cannot build, whether or not it is needed.
     with warnings.catch_warnings(action="ignore"):
         content = read_mat(path, variable_names=None if variable is None else [variable.partition(".")[0]])
+        if variable is not None and variable.partition(".")[0] not in content:
+            content = read_mat(path)
     parts = dict(_parts({name: value for name, value in content.items() if not name.startswith("__")}, ""))
     if variable is not None:
         require_name("variable", variable, filter(None, parts))
@@ -62,12 +64,10 @@ def _only_table(parts: Mapping[str, Any], kind: str, layout: Layout) -> str:
     if named := [name for name in parts if name.rpartition(".")[2].lower() == kind]:
         fitting = named
     elif layout.names:
-        fitting = [
-            name
-            for name in parts
-            if np.shape(parts[name] if isinstance(parts[name], np.ndarray) else ())[-1:]
-            == (len(layout.names),)
-        ]
+        matrices = {
+            name: part for name, part in parts.items() if isinstance(part, np.ndarray) and part.ndim == 2
+        }
+        fitting = [name for name, matrix in matrices.items() if matrix.shape[1] == len(layout.names)]
     else:
         scores = {
             name: expected_names(list(part), layout)

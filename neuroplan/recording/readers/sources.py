@@ -17,7 +17,7 @@ from ..events import USUAL_EVENTS
 from ..files import reading
 from ..trials import RESPONSE_TIMES
 from . import workbooks
-from .cells import Layout, is_number, tidy_name
+from .cells import Layout, expected_names, is_number, tidy_name
 from .delimited import read_delimited
 from .matlab import read_matlab
 from .numbers import Spelling, typed
@@ -64,10 +64,6 @@ class TableReader:
         place = place_of(kind, source)
         if not len(table):
             raise NeuroplanError(f"{place}: the table has no rows")
-        if 2 * sum(map(is_number, map(str, table))) > table.shape[1] and not expected & set(table):
-            raise NeuroplanError(
-                f"{place}: has numbers where its header should be; name its columns with `names`"
-            )
         for name in required:
             if name not in table:
                 raise NeuroplanError(f"{place}: {no_column(name, list(table))}")
@@ -90,6 +86,10 @@ class TableReader:
 
     def _read(self, kind: str, source: Any, layout: Layout, spelling: Spelling) -> pd.DataFrame:
         def rename(table: pd.DataFrame) -> pd.DataFrame:
+            header = list(map(str, table.columns))
+            is_data = 2 * sum(map(is_number, header)) >= len(header) and not expected_names(header, layout)
+            if is_data and is_file(source) and not layout.ragged and not layout.names:
+                raise NeuroplanError("has numbers where its header should be; name its columns with `names`")
             return self._renamed(kind, table, keep_names=layout.ragged or kind == "signals")
 
         suffix, part = Path(source).suffix.lower() if is_file(source) else None, self.parts.get(kind)

@@ -43,7 +43,7 @@ def save(recording: Contents, path: AnyPath, *, overwrite: bool = False) -> None
     pending: Pending = []
     nwb = _nwb_file(recording, pending)
     with (
-        atomic_path(path, overwrite=overwrite, suffix=".tmp") as partial,
+        atomic_path(path, overwrite=overwrite) as partial,
         _PatientFile(partial, "w+") as stream,
         h5py.File(stream, "w") as file,
         NWBHDF5IO(file=file, mode="w") as io,

@@ -48,9 +48,7 @@ class Store:
                 yield number, table
 
     def keep(self, number: int, content: bytes) -> None:
-        with atomic_path(
-            self._points / f"{self._keys[number]}.parquet", overwrite=True, suffix=".tmp"
-        ) as path:
+        with atomic_path(self._points / f"{self._keys[number]}.parquet", overwrite=True) as path:
             path.write_bytes(content)
 
     def finish(self, table: pd.DataFrame) -> None:
