@@ -69,7 +69,7 @@ def spelt(path: str) -> str:
 
 def by_path(assignments: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     """The assignments, if none undoes another."""
-    from neuroplan.study.sweeping.grid import covers
+    from neuroplan.study.checking import covers
 
     for (earlier, _), (later, _) in combinations(assignments, 2):
         if covers(later, earlier):

@@ -34,8 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from neuroplan.study.checking import located
-    from neuroplan.study.sweeping.grid import Grid, covers
+    from neuroplan.study.checking import covers, located
+    from neuroplan.study.sweeping.grid import Grid
     from neuroplan.study.sweeping.sweep import sweep
 
     experiment = model_from_arguments(args)

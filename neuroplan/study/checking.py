@@ -126,6 +126,11 @@ def with_value(tree: Any, path: str, value: Any) -> Any:
     return descend(tree, path.split("."))
 
 
+def covers(outer: str, inner: str) -> bool:
+    """Whether setting the path `outer` replaces what was set at `inner`."""
+    return f"{inner}.".startswith(f"{outer}.")
+
+
 def value_at(tree: Any, path: str) -> Any:
     """The value at a dotted path in nested tables, lists and dataclasses."""
     for key in path.split("."):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -10,18 +11,21 @@ import numpy as np
 
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.interventions import Intervention
-from neuroplan.errors import NeuroplanError, require_name
+from neuroplan.errors import NeuroplanError, require_columns, require_name, require_type
 from neuroplan.models.defaults import Builder, default_builder
 from neuroplan.protocol.replay import SET_BY_THE_TRIALS, replay
 from neuroplan.protocol.simulate import simulate
 from neuroplan.recording.files import AnyPath
 from neuroplan.recording.recording import Recording
 from neuroplan.study import sections
-from neuroplan.study.checking import as_table, defaults, located, value_at, with_value
+from neuroplan.study.checking import as_table, covers, defaults, located, value_at, with_value
 from neuroplan.study.model_file import as_data, read_model, write_model
+from neuroplan.tasks import conditions
 from neuroplan.tasks.game import Game
 from neuroplan.tasks.registry import BUILT_IN
+from neuroplan.tasks.restating import by_names, in_force
 from neuroplan.tasks.task import Task
+from neuroplan.tasks.worlds import shown_inputs
 
 SECTIONS = ("task", "circuit", "run", "interventions")
 TaskSource = Task | Game | Callable[..., Task | Game] | str | Mapping[str, Any]
@@ -82,9 +86,9 @@ class Experiment:
         """The experiment in a model file, or a built-in task such as "t-maze", with any `changes` by path."""
         with located(str(source)):
             settings = _read_settings(source)
-            for path, value in changes.items():
-                settings = with_value(settings, path, value)
-            return cls.from_settings(settings, builder=builder)
+            experiment = cls.from_settings(_with_values(settings, changes), builder=builder)
+            experiment._refuse_hidden(settings, changes)
+            return experiment
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], *, builder: Builder | None = None) -> Self:
@@ -133,11 +137,27 @@ class Experiment:
     def changed(self, values: Mapping[str, Any]) -> Self:
         """A copy with other values at these paths, as in `changed({"circuit.gain": 2})`."""
         other = copy(self)
-        for path, value in as_table(values, "the changes").items():
-            require_name("section", str(path).split(".")[0], SECTIONS, path)
-            other._settings = with_value(other._settings, path, value)
-        other._resolve(remake_task=any(path.startswith("task") for path in values))
+        other._settings = _with_values(self._settings, values)
+        other._resolve(remake_task=any(covers("task", path) for path in values))
+        other._refuse_hidden(self._settings, values)
         return other
+
+    def _refuse_hidden(self, before: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
+        """A change to the task is lost if the run's conditions or timing replace all that it changed."""
+        own = [self.run_arguments.get(name) for name in ("conditions", "timing")]
+        for path in changes:
+            if not covers("task", path) or all(each is None for each in own):
+                continue
+            others = {other: value for other, value in changes.items() if other != path}
+            try:
+                without = sections.make_task(self._source, _with_values(before, others).get("task"))
+                hidden = in_force(without, *own) == in_force(self.task, *own)
+            except NeuroplanError:
+                # The change was needed to make the task at all.
+                continue
+            if hidden and in_force(without) != in_force(self.task):
+                cause = "run.timing" if "timing" in path or own[0] is None else "run.conditions"
+                raise NeuroplanError(f"{path} would change nothing, as {cause} sets the same on every trial")
 
     def build(self) -> Circuit:
         """The circuit."""
@@ -156,14 +176,29 @@ class Experiment:
         The recorded trials settle how many there are and when each choice came, so those settings do not apply.
         """
         own = {name: value for name, value in self.run_arguments.items() if name not in SET_BY_THE_TRIALS}
-        return replay(self.build(), recordings, **own | options)
+        single = isinstance(recordings, Recording)
+        replays = replay(self.build(), self.sessions([recordings] if single else recordings), **own | options)  # type: ignore[list-item,arg-type]
+        return replays[0] if single else replays
+
+    def sessions(self, recordings: Iterable[Recording]) -> list[Recording]:
+        """The recordings, with the conditions that this experiment holds fixed. They must have those that it varies."""
+        given = self.run_arguments.get("conditions")
+        table = conditions.as_table({"block": 0} if given is None else given).filter(shown_inputs(self.task))
+        filled = []
+        for session in recordings:
+            require_type("replay", session, Recording)
+            lacking = table.drop(columns=session.trials.columns, errors="ignore")
+            varied = [name for name in lacking.columns if lacking[name].nunique() > 1]
+            require_columns(session.trials, varied, "the trials need each condition that the model varies")
+            fixed = {name: lacking[name].iloc[0] for name in lacking.columns}
+            filled.append(replace(session, trials=session.trials.assign(**fixed)) if fixed else session)
+        return filled
 
     def settings(self) -> dict[str, Any]:
         """The sections of the model file, as plain data."""
-        if self._source is not None or self.builder is not default_builder(self.task):
-            raise NeuroplanError(
-                "a model file cannot hold a Python object; give the task as a built-in or a table, and no builder"
-            )
+        if self._own_builder and self._own_builder is not default_builder(self.task):
+            raise NeuroplanError("a model file holds only data, and cannot hold a builder of your own")
+        task = self._settings["task"] if self._source is None else by_names(self.task)
         listed = [
             {
                 "kind": each.kind.lower(),
@@ -171,7 +206,7 @@ class Experiment:
             }
             for each in self.run_arguments["interventions"]
         ]
-        tables = self._settings | {"interventions": listed, "sweep": self.grid}
+        tables = self._settings | {"task": task, "interventions": listed, "sweep": self.grid}
         return {name: as_data(table, name) for name, table in tables.items() if table}
 
     def save(self, path: AnyPath, *, overwrite: bool = False) -> Path:
@@ -207,6 +242,13 @@ def as_experiment(model: Experiment | TaskSource | AnyPath, builder: Builder | N
     if builder is not None:
         raise NeuroplanError("an Experiment has its own builder; give yours to Experiment(builder=...)")
     return model
+
+
+def _with_values(settings: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    for path, value in as_table(values, "the changes").items():
+        require_name("section", str(path).split(".")[0], (*SECTIONS, *settings), path)
+        settings = with_value(settings, path, value)
+    return dict(settings)
 
 
 def _by_path(section: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -107,3 +107,57 @@ def test_a_builder_of_ones_own_takes_the_circuit_settings(tmp_path):
         experiment.changed({"circuit.gain": 1})
     with pytest.raises(NeuroplanError, match="cannot hold"):
         experiment.save(tmp_path / "model.toml")
+
+
+FORK = {
+    "transitions": {"a": {"left": {"x": 0.5, "y": 0.5}, "right": "y"}, "b": {"left": "x"}},
+    "rewards": {"x": 2, "y": 1},
+    "start": {"a": 0.5, "b": 0.5},
+    "horizon": 1,
+    "variants": {"door": {"open": {"a": {"left": "x"}}, "shut": {"a": {"left": "y"}}}},
+}
+
+
+@pytest.mark.parametrize(
+    ("task", "run", "path", "value"),
+    [
+        (FORK, {"conditions": {"reward_x": [2, 3]}}, "task.rewards.x", 9),
+        (FORK, {"conditions": {"start": "a"}}, "task.start", {"a": 0.9, "b": 0.1}),
+        (FORK, {"conditions": {"door": ["open", "shut"]}}, "task.transitions.a.left", {"x": 0.1, "y": 0.9}),
+        (FORK, {"timing": {"go": 0.2}}, "task.timing.go", 0.5),
+        ("two-lever", {"conditions": {"reward_food1": 1}}, "task.left", 5),
+        ("juice-choice", {"conditions": {"reward_A": 1}}, "task.relative_value", 5),
+        ("bandit", {"conditions": {"chance_left arm": 1, "chance_right arm": 0}}, "task.chances", [0.6, 0.5]),
+    ],
+)
+def test_a_change_that_the_run_would_hide_is_refused(task, run, path, value):
+    assert Experiment(task, run={"conditions": {"note_day": 1}}).changed({path: value})
+    with pytest.raises(NeuroplanError, match=f"{path} would change nothing"):
+        Experiment(task, run=run).changed({path: value})
+
+
+def test_a_change_that_the_run_leaves_in_force_is_taken():
+    experiment = Experiment(FORK, run={"conditions": {"reward_x": [2, 3]}, "timing": {"go": 0.2}})
+    assert experiment.changed({"task.rewards.y": 5, "task.timing.baseline": 0.1}).get("task.rewards.y") == 5
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        npl.tasks.t_maze(effort=1),
+        npl.tasks.six_junction_maze(learning=True),
+        npl.Task.from_names(**FORK, move_rewards={"a": {"right": -1}}, timing=npl.Timing(go=(0.2, 0.4))),
+    ],
+    ids=repr,
+)
+def test_a_task_made_in_python_is_saved_spelt_out(task, tmp_path):
+    again = Experiment.load(Experiment(task).save(tmp_path / "model.toml")).task
+    assert again.describe() == task.describe()
+
+
+def test_a_replay_gets_the_conditions_that_the_experiment_holds_fixed():
+    session = Experiment("two-lever", run={"trials": 3, "engine": "rate"}).run()
+    devalued = Experiment(
+        "two-lever", run={"trials": 50, "engine": "rate", "conditions": {"reward_food1": 0}}
+    )
+    assert devalued.replay(session).trials.model_choice.tolist() == ["right"] * 3

@@ -92,6 +92,8 @@ def test_a_killed_worker_costs_only_its_point(table, tmp_path):
         ({"gain": [1]}, "unknown section 'gain'"),
         ({"interventions.1.strength": [1]}, "unknown entry '1'"),
         ({"circuit.gain": [*np.linspace(1, 5, 1000), 40, 2]}, "at circuit.gain=40: gain must be at most"),
+        ({"run.deadline": [0.5, 0.01]}, "at run.deadline=0.01: deadline must be at least"),
+        ({"interventions.0.region": ["OFC", "OCF"]}, "unknown region 'OCF'"),
         ({"run.trials": [1, 2]}, "trials is given a fixed value"),
         ({"run.threshold": [0.8], "run.threshold.start": [0.7]}, "is a part of"),
         ({"circuit.gain": 3}, "a list of values"),

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from neuroplan.errors import NeuroplanError, require_count
+from neuroplan.study.checking import covers
 
 MOST_POINTS = 100_000
 _MOST_CORNERS = 16
@@ -57,11 +58,6 @@ class Grid:
             for axis in self.axes.values()
         ]
         return pd.DataFrame(product(*cells), columns=list(self.axes))
-
-
-def covers(outer: str, inner: str) -> bool:
-    """Whether setting the path `outer` replaces what was set at `inner`."""
-    return f"{inner}.".startswith(f"{outer}.")
 
 
 def _label(value: object) -> str:

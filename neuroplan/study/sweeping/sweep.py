@@ -11,6 +11,7 @@ import pandas as pd
 from neuroplan.circuit.interventions import Intervention
 from neuroplan.errors import NeuroplanError, require_count, require_name
 from neuroplan.models.defaults import Builder
+from neuroplan.protocol.rehearsal import rehearse
 from neuroplan.protocol.settings import Record
 from neuroplan.recording.files import AnyPath
 from neuroplan.study.checking import as_table, located
@@ -75,7 +76,8 @@ def sweep(
     )
     for point in points.telling_points():
         with located(_place(point)):
-            experiment.changed(point).build()
+            changed = experiment.changed(point)
+            rehearse(changed.build(), **unless_given | changed.run_arguments)
 
     store = None if out is None else Store(Path(out), experiment, points, measure, overwrite)
     tables = dict(store.finished()) if store else {}

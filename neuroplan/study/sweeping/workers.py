@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from loky import ProcessPoolExecutor, cpu_count
+from loky import ProcessPoolExecutor
 
 from neuroplan.errors import NeuroplanError
+from neuroplan.protocol.machine import usable_cores
 
 _ATTEMPTS = 3
 _MOST_AT_A_CLUSTER = 4096
@@ -19,7 +20,7 @@ def results(
 ) -> Generator[tuple[int, bytes], None, None]:
     """Each job's number and result, as they finish."""
     if scheduler is None:
-        workers = min(workers or cpu_count(), len(jobs))
+        workers = min(workers or usable_cores(), len(jobs))
     at_once = 2 * workers if workers and scheduler is None else workers or _MOST_AT_A_CLUSTER
     left = dict(jobs)
     for _ in range(_ATTEMPTS):
