@@ -84,6 +84,8 @@ def converted(value: Any, annotation: Any, place: str, base: Any = None) -> Any:
         return None
     kind = next((each for each in options if isinstance(each, type) and dataclasses.is_dataclass(each)), None)
     if kind and isinstance(value, Mapping):
+        if any(get_origin(each) == Mapping for each in options):
+            return checked(value, parameter_types(kind), place)
         return settings_object(kind, value, place, base)
     value = value.item() if isinstance(value, np.generic) else value
     if annotation is Any or not _is_plain(value):

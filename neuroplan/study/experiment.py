@@ -107,7 +107,7 @@ class Experiment:
             self.task = sections.make_task(self._source, self._settings["task"])
         self.builder = self._own_builder or default_builder(self.task)
         self.circuit_arguments = sections.circuit_arguments(self.builder, self._settings["circuit"])
-        self.run_arguments = sections.run_arguments(self.task, self._settings["run"])
+        self.run_arguments = sections.run_arguments(self._settings["run"])
         self.run_arguments["interventions"] = sections.interventions(self._settings["interventions"])
 
     def get(self, path: str) -> Any:

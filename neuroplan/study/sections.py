@@ -16,11 +16,13 @@ from neuroplan.study.checking import (
     defaults,
     located,
     parameter_types,
-    parameters,
     require_arguments,
     settings_object,
 )
+from neuroplan.tasks.hidden import NamedObservations
 from neuroplan.tasks.registry import BUILT_IN
+from neuroplan.tasks.restating import IN_ARRAYS
+from neuroplan.tasks.rewards import MoveRewards
 from neuroplan.tasks.task import Task
 
 INTERVENTIONS: dict[str, type[Intervention]] = {"lesion": Lesion, "stimulate": Stimulate, "clamp": Clamp}
@@ -28,13 +30,14 @@ _Cell = float | int | str | bool | None
 # Narrower than in the signatures, where these may be any table.
 _CONDITIONS = Mapping[str, list[_Cell] | _Cell] | None
 _POOLS = str | list[str] | dict[str, str | int | list[str | int]] | None
+_SPELT_OUT = {"move_rewards": MoveRewards, "observations": NamedObservations}
 
 
 def task_types(kind: Any) -> Types:
     """What `replace` can change in a task of this class, in the form that `from_names` takes it."""
     if not hasattr(kind, "replace"):
         return {}
-    return parameter_types(kind, "states", "actions") | parameter_types(getattr(kind, "from_names", kind))
+    return parameter_types(kind, *IN_ARRAYS) | parameter_types(getattr(kind, "from_names", kind))
 
 
 def run_types() -> Types:
@@ -60,7 +63,7 @@ def make_task(source: Any, section: object) -> Any:
     if source is None:
         values.pop("builtin", None)
     # A task that is spelt out is made in one call: its rewards may name a state that only a variant leads to.
-    own = task_types(Task) if maker == Task.from_names else parameter_types(maker)
+    own = task_types(Task) | _SPELT_OUT if maker == Task.from_names else parameter_types(maker)
     arguments = checked({key: values.pop(key) for key in own if key in values}, own, "task", defaults(maker))
     require_arguments(maker, arguments, "task")
     with located("task"):
@@ -84,10 +87,8 @@ def circuit_arguments(builder: Builder, section: object) -> dict[str, Any]:
     return arguments
 
 
-def run_arguments(task: Any, section: object) -> dict[str, Any]:
-    # A table for `timing` changes the task's own.
-    own = {name: getattr(task, name) for name in parameters(simulate) if hasattr(task, name)}
-    return checked(section, run_types(), "run", defaults(simulate) | own)
+def run_arguments(section: object) -> dict[str, Any]:
+    return checked(section, run_types(), "run", defaults(simulate))
 
 
 def interventions(section: object) -> tuple[Intervention, ...]:

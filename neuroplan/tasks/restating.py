@@ -11,7 +11,8 @@ from neuroplan.tasks.settings import amended
 from neuroplan.tasks.task import Task
 
 _MOST_TRIALS_COMPARED = 1000
-_IN_ARRAYS = ("states", "actions", "action_rewards", "transition_rewards", "observation_names")
+IN_ARRAYS = ("states", "actions", "action_rewards", "transition_rewards", "observation_names")
+"""The fields of a task that follow from its tables by name."""
 
 
 def by_names(task: object) -> dict[str, Any]:
@@ -38,7 +39,7 @@ def by_names(task: object) -> dict[str, Any]:
             }
             for action, by_state in zip(task.actions, task.observations, strict=True)
         }
-    return {name: each for name, each in fields.items() if name not in _IN_ARRAYS and each not in (None, {})}
+    return {name: each for name, each in fields.items() if name not in IN_ARRAYS and each not in (None, {})}
 
 
 def in_force(task: Any, given: conditions.Conditions | None = None, timing: Any = None) -> dict[str, Any]:

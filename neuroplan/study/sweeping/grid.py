@@ -1,7 +1,7 @@
 """The points of a sweep. They are made one at a time, so that a large grid starts at once."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import islice, permutations, product
+from itertools import permutations, product
 from math import prod
 from numbers import Real
 from typing import Any
@@ -39,16 +39,17 @@ class Grid:
             for path, listed in values.items()
         }
 
-    def __iter__(self) -> Iterator[Point]:
-        return (dict(zip(self.axes, values, strict=True)) for values in product(*self.axes.values()))
+    def __getitem__(self, number: int) -> Point:
+        places = np.unravel_index(number, [len(values) for values in self.axes.values()])
+        return {path: values[place] for (path, values), place in zip(self.axes.items(), places, strict=True)}
 
     def telling_points(self) -> Iterator[Point]:
         """The few points at which a bad value would show: the corners, and each path's telling values."""
         telling = {path: _telling(values) for path, values in self.axes.items()}
-        ends = {path: values[:2] for path, values in telling.items()}
+        corners = Grid({path: values[:2] for path, values in telling.items()})
         first = {path: values[0] for path, values in telling.items()}
-        yield from islice(Grid(ends), _MOST_CORNERS)
-        skipped = 2 if prod(map(len, ends.values())) <= _MOST_CORNERS else 1
+        yield from (corners[number] for number in range(min(corners.size, _MOST_CORNERS)))
+        skipped = 2 if corners.size <= _MOST_CORNERS else 1
         yield from (first | {path: value} for path, values in telling.items() for value in values[skipped:])
 
     def labels(self) -> pd.DataFrame:

@@ -4,9 +4,10 @@ import dataclasses
 import inspect
 import sys
 import sysconfig
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from hashlib import sha256
-from itertools import product
 from pathlib import Path
 from pickle import PicklingError
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
@@ -32,33 +33,41 @@ class Store:
         self._table, self._points, self._overwrite = folder / "sweep.csv", folder / "points", overwrite
         # The points that the table was made from.
         self._contents = self._points / "table.txt"
-        shared = fingerprint((__version__, vars(experiment) | {"grid": None}, measure))
-        axes = [[f"{path}={_token(each)}" for each in values] for path, values in grid.axes.items()]
-        self._keys = [
-            sha256(repr([shared, *sorted(each)]).encode()).hexdigest()[:24] for each in product(*axes)
-        ]
+        self._grid = grid
+        self._shared = fingerprint((__version__, vars(experiment) | {"grid": None}, measure))
         self._require_own_table()
 
+    def key(self, number: int) -> str:
+        settings = sorted((path, _token(value)) for path, value in self._grid[number].items())
+        return sha256(repr((self._shared, settings)).encode()).hexdigest()[:24]
+
+    @cached_property
+    def _numbers(self) -> dict[str, list[int]]:
+        """The points with each key. A value may be listed twice."""
+        numbers = defaultdict(list)
+        for number in range(self._grid.size):
+            numbers[self.key(number)].append(number)
+        return dict(numbers)
+
     def finished(self) -> Iterator[tuple[int, pd.DataFrame]]:
-        stored = {path.stem: path for path in self._points.glob("*.parquet")}
-        for number, key in enumerate(self._keys):
-            if key in stored:
-                with reading(stored[key], "a finished point"):
-                    table = unpacked(stored[key].read_bytes())
+        for path in self._points.glob("*.parquet"):
+            for number in self._numbers.get(path.stem, ()):
+                with reading(path, "a finished point"):
+                    table = unpacked(path.read_bytes())
                 yield number, table
 
     def keep(self, number: int, content: bytes) -> None:
-        with atomic_path(self._points / f"{self._keys[number]}.parquet", overwrite=True) as path:
+        with atomic_path(self._points / f"{self.key(number)}.parquet", overwrite=True) as path:
             path.write_bytes(content)
 
     def finish(self, table: pd.DataFrame) -> None:
         self._require_own_table()
         with atomic_path(self._contents, overwrite=True) as path:
-            path.write_text("\n".join(self._keys))
+            path.write_text("\n".join(self._numbers))
             write_table(table, self._table, overwrite=True)
 
     def _require_own_table(self) -> None:
-        is_ours = self._contents.exists() and set(self._contents.read_text().split()) <= set(self._keys)
+        is_ours = self._contents.exists() and set(self._contents.read_text().split()) <= set(self._numbers)
         if self._table.exists() and not is_ours and not self._overwrite:
             raise NeuroplanError(
                 f"{self._table.parent} holds the table of another sweep; choose another folder, or ask to overwrite it"

@@ -71,7 +71,7 @@ def sweep(
                 f"{name} is given a fixed value, but the grid varies run.{name}; leave one out"
             )
     # Every point has the same seed, so that differences between points are not differences in luck.
-    unless_given = {"seed": 0} | (
+    unless_given: dict[str, Any] = {"seed": 0} | (
         {"record": Record(neurons=0, bin=None)} if measure in MEASURES.values() else {}
     )
     for point in points.telling_points():
@@ -83,9 +83,9 @@ def sweep(
     tables = dict(store.finished()) if store else {}
     report = progress or (lambda done: None)
     report(len(tables))
-    if left := {number: point for number, point in enumerate(points) if number not in tables}:
+    if left := [number for number in range(points.size) if number not in tables]:
         run_point = partial(_run_point, experiment, unless_given, measure)
-        with closing(results(run_point, left, workers, scheduler)) as finished:
+        with closing(results(run_point, points.__getitem__, left, workers, scheduler)) as finished:
             for number, content in finished:
                 if store:
                     store.keep(number, content)

@@ -16,18 +16,24 @@ _MOST_AT_A_CLUSTER = 4096
 
 
 def results(
-    function: Callable[[Any], bytes], jobs: dict[int, Any], workers: int | None, scheduler: str | None
+    function: Callable[[Any], bytes],
+    job: Callable[[int], Any],
+    numbers: list[int],
+    workers: int | None,
+    scheduler: str | None,
 ) -> Generator[tuple[int, bytes], None, None]:
-    """Each job's number and result, as they finish."""
+    """Each number with `function(job(number))`, as they finish."""
     if scheduler is None:
-        workers = min(workers or usable_cores(), len(jobs))
+        workers = min(workers or usable_cores(), len(numbers))
     at_once = 2 * workers if workers and scheduler is None else workers or _MOST_AT_A_CLUSTER
-    left = dict(jobs)
+    left = set(numbers)
     for _ in range(_ATTEMPTS):
         try:
             with _processes(workers) if scheduler is None else _cluster(scheduler) as executor:
-                for number, result in _as_finished(executor, function, list(left.items()), at_once):
-                    del left[number]
+                for number, result in _as_finished(
+                    executor, function, ((each, job(each)) for each in sorted(left)), at_once
+                ):
+                    left.remove(number)
                     yield number, result
             return
         except BrokenExecutor:
