@@ -1,5 +1,6 @@
 """Check settings against the signatures of the functions and dataclasses that will take them."""
 
+import csv
 import dataclasses
 import inspect
 import json
@@ -14,6 +15,7 @@ import pandas as pd
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from neuroplan.errors import NeuroplanError, require_name
+from neuroplan.study.model_file import as_data
 
 _STRICT = ConfigDict(strict=True, extra="forbid", arbitrary_types_allowed=True)
 Types = dict[str, Any]
@@ -90,6 +92,8 @@ def converted(value: Any, annotation: Any, place: str, base: Any = None) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if annotation is Any or not _is_plain(value):
         return value
+    if value and isinstance(base, Mapping):
+        value = _merged(as_data(base, place), value)
     try:
         # As JSON, because only there does strict validation take a table for a dataclass and a list for a tuple.
         return _adapter(annotation).validate_json(json.dumps([value]))[0]
@@ -121,11 +125,11 @@ def with_value(tree: Any, path: str, value: Any) -> Any:
             index = require_name("entry", key, map(str, range(len(node))), path)
             return [*node[:index], descend(node[index], rest), *node[index + 1 :]]
         if dataclasses.is_dataclass(node):
-            place = ".".join(path.split(".")[: -len(keys)])
+            place = ".".join(_keys(path)[: -len(keys)])
             return settings_object(type(node), {key: descend(getattr(node, key, None), rest)}, place, node)
         raise NeuroplanError(f"{path}: {node!r:.60} has no part named {key!r}")
 
-    return descend(tree, path.split("."))
+    return descend(tree, _keys(path))
 
 
 def covers(outer: str, inner: str) -> bool:
@@ -135,14 +139,26 @@ def covers(outer: str, inner: str) -> bool:
 
 def value_at(tree: Any, path: str) -> Any:
     """The value at a dotted path in nested tables, lists and dataclasses."""
-    for key in path.split("."):
+    for key in _keys(path):
         if isinstance(tree, list | tuple):
             tree = {str(index): each for index, each in enumerate(tree)}
         elif dataclasses.is_dataclass(tree):
             tree = {each.name: getattr(tree, each.name) for each in dataclasses.fields(tree)}
-        require_name("key", key, tree if isinstance(tree, Mapping | pd.DataFrame) else (), path)
+        tree = {str(name): each for name, each in tree.items()} if hasattr(tree, "items") else {}
+        require_name("key", key, tree, path)
         tree = tree[key]
     return tree
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not isinstance(base, dict) or not isinstance(changes, dict):
+        return changes
+    return base | {key: _merged(base.get(key), each) for key, each in changes.items()}
+
+
+def _keys(path: str) -> list[str]:
+    """A key that has a dot in it is written in quotes, as in TOML."""
+    return next(csv.reader([path], delimiter="."))
 
 
 def _is_plain(value: object) -> bool:

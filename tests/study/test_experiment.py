@@ -41,6 +41,15 @@ def test_get_gives_the_value_in_force(task, path, default, value):
     assert experiment.get(path) == default
 
 
+def test_a_path_changes_only_what_it_names():
+    learning = npl.Learning(bias={"start": {"left": 0.2, "right": 0.1}}, worth={0.5: 0.2, 1: 2})
+    experiment = Experiment(npl.tasks.juice_choice().replace(learning=learning))
+    paths = "task.learning.bias.start.left", 'task.learning.worth."0.5"', "task.offers.offer_a.value"
+    task = experiment.changed(dict.fromkeys(paths, 1.5)).task
+    assert task.learning == npl.Learning(bias={"start": {"left": 1.5, "right": 0.1}}, worth={0.5: 1.5, 1: 2})
+    assert task.offers == {**experiment.task.offers, "offer_a": npl.Offer("A", 1.5)}
+
+
 def test_a_table_changes_a_preset_only_where_it_speaks():
     neuron = Experiment("two-lever", circuit={"preset": "cortex", "neuron": {"tau": 0.03}}).build().neuron
     assert (neuron.tau, neuron.noise) == (0.03, npl.presets.CORTEX["neuron"].noise)
