@@ -103,8 +103,10 @@ def recorded_activity(names: Sequence[str], args: Namespace) -> list[Recording]:
     refuse_flags(args, "an NWB file or a Phy folder", *_TABLES)
     options = _given(args, "sample_rate", *_ANY_FILE)
     if args.trials is None:
-        refuse_flags(args, "an NWB file", *(name for name in _READING if name != "time_unit"))
-        options |= {"columns": columns, "time_unit": args.time_unit}
+        refuse_flags(
+            args, "an NWB file", *(name for name in _READING if name not in ("time_unit", "missing"))
+        )
+        options |= {"columns": columns, **reading_options(args)}
     else:
         table = read_tables(args.trials, columns=columns, **reading_options(args))
         if others or table.metadata.get("clock") == "nominal":

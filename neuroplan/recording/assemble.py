@@ -50,6 +50,7 @@ def assemble(
     units = checked_units(units, [*trains, *(name for name in signals if name not in trains)], list(signals))
     times, offsets = pack(trains.get(unit, ()) for unit in units.index)
     limits = trials.reindex(columns=list(LIMITS)).to_numpy(dtype=np.float64)
+    limits = limits[limits[:, 0] <= limits[:, 1]]
     if observed is None:
         check_clocks(limits, times, offsets, signals, stated, places)
         likely = clocks.likely_observed(times, limits)
@@ -84,13 +85,15 @@ def check_clocks(
         clocks.check_signal_clock(f"signal {names[0]!r}", sampled, trials)
 
 
-def own_trials(trials: Any, events: Sequence[str] | None = None) -> pd.DataFrame:
+def own_trials(
+    trials: Any, events: Sequence[str] | None = None, missing: Sequence[Any] | None = None
+) -> pd.DataFrame:
     """A user's table in seconds, or pynapple's IntervalSet, checked and with its `events` named as ours are."""
     if hasattr(trials, "as_dataframe"):
         trials = trials.as_dataframe().rename(columns={"start": "start_time", "end": "stop_time"})
     require_table(trials, LIMITS, "trials")
     trials, columns = with_event_columns(trials, events or ())
-    checked = checked_trials(trials, events=columns)
+    checked = checked_trials(trials, events=columns, missing=missing)
     check_text(checked)
     return checked
 

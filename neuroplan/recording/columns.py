@@ -57,13 +57,22 @@ def as_times(place: str, column: pd.Series, per_second: float = 1.0, *, required
 
 
 def train_in_seconds(place: str, train: Any, per_second: float = 1.0, *, padded: bool = False) -> Times:
-    """An array of times, or Neo's or pynapple's, which carry their own unit. NaN may pad a `padded` one."""
+    """An array of times, or Neo's or pynapple's, which carry their own unit. A `padded` one may end in filling."""
     if hasattr(train, "rescale"):
         train, per_second = train.rescale("s").magnitude, 1.0
     elif hasattr(train, "time_support"):
         train, per_second = train.t, 1.0
     column = (train if isinstance(train, pd.Series) else pd.Series(np.ravel(train))).rename("time")
-    return as_times(place, column.dropna() if padded else column, per_second, required=True)
+    times = as_times(place, column.dropna() if padded else column, per_second, required=True)
+    # A matrix with a column for each unit is often filled up with 0 or −1.
+    kept = len(np.trim_zeros(times > 0, "b"))
+    is_filling = (
+        kept
+        and len(set(times[kept:])) == 1
+        and (np.diff(times[:kept]) >= 0).all()
+        and times[-1] * per_second in (0, -1)
+    )
+    return times[:kept] if padded and is_filling else times
 
 
 def rounding_error(times: Times) -> float:

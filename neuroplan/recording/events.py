@@ -13,6 +13,7 @@ LIMITS = ("start_time", "stop_time")
 # The analyses read these as events, so one that is off the clock is refused rather than passed over.
 USUAL_EVENTS = re.compile(r"(start|stop|onset|go|cue|outcome|offer_2|choice|(choice|state)_\d+)_time")
 _USUAL_DURATIONS = re.compile(r"(.*_)?(reaction|response|decision|movement|delay|wait|hold|travel)_time")
+_RESPONSES = re.compile(r"(choice(_\d+)?|outcome)_time")
 _FAR_SECONDS = 10.0
 
 
@@ -62,6 +63,13 @@ def without_codes(trials: pd.DataFrame, column: str) -> Times:
     outside = _distance_outside(trials, times)
     usual = np.nanmax(outside[~suspect], initial=0)
     codes = times[suspect & (outside > 1.5 * usual + TOLERANCE)]
+    # A response cannot come at the very moment when the clock and the first trial start.
+    if (
+        _RESPONSES.fullmatch(column)
+        and np.flatnonzero(times == _limits(trials)[0]).tolist() == [0]
+        and times[0] == 0
+    ):
+        codes = np.append(codes, 0)
     return np.where(np.isin(times, codes), np.nan, times)
 
 

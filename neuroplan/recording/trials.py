@@ -38,6 +38,7 @@ def checked_trials(
     per_second: float | None = None,
     events: Collection[str] = (),
     missing: Sequence[Any] | None = None,
+    editable: bool = True,
 ) -> pd.DataFrame:
     """A copy with its times in seconds, and NaN for whatever is missing.
 
@@ -47,13 +48,15 @@ def checked_trials(
         per_second: How many of its units of time make a second, if the user has said so.
         events: Columns that are events, whatever their names and values suggest.
         missing: The codes that stand for a missing value. By default, the usual ones where they are no time.
+        editable: False for a table that its user cannot mend, such as an NWB file's. It then keeps
+            trials that lack a limit, and an `rt` in another unit.
     """
     require_table(trials, events, place)
     table = trials.mask(trials.isin(missing)) if missing else trials.copy()
     timed = [str(name) for name in table if name in events or _is_timed(name, table[name])]
     seconds = {name: as_times(place, table[name], per_second or 1.0) for name in timed}
-    if any(name in table for name in LIMITS):
-        spans(place, table)
+    if editable and any(name in table for name in LIMITS):
+        _require_no_blank_trials(place, table.index, spans(place, table))
     if missing is None:
         # Codes are spelt in the table's own unit, as 9999 ms is.
         own = table.assign(**{name: as_times(place, table[name]) for name in timed})
@@ -65,7 +68,8 @@ def checked_trials(
     for name in filter(AMOUNTS.fullmatch, map(str, table)):
         table[name] = _amounts(place, table[name], codes_are_known=missing is not None)
     for name in filter(RESPONSE_TIMES.fullmatch, timed):
-        _check_response_times(place, table, name, unit_is_known=per_second is not None)
+        if editable:
+            _check_response_times(place, table, name, per_second)
     return table
 
 
@@ -103,12 +107,26 @@ def check_text(trials: pd.DataFrame, place: str = "trials") -> None:
             )
 
 
+def _require_no_blank_trials(place: str, index: "pd.Index[Any]", limits: Times) -> None:
+    """A trial that never ran often keeps the 0 that its row was made with, and so would lie at the session's start."""
+    lengths = np.diff(limits).ravel()
+    usual = np.median(lengths) if len(lengths) else 0
+    blank = np.isin(limits[:, 0], (0, -1)) & ((lengths == 0) | (lengths > 3 * usual))
+    blank[1:] &= limits[:-1, 0] > 0
+    if blank[1:].any():
+        row = blank[1:].argmax() + 1
+        raise NeuroplanError(
+            f"{at(place, index, row)}: start_time is {limits[row, 0]:g}, which looks like a code; "
+            "give the trial its times, or delete it"
+        )
+
+
 def _is_timed(name: object, column: pd.Series) -> bool:
     """Whether a column must hold times or durations. Others that end in `_time` may hold labels or lists."""
     if not isinstance(name, str):
         return False
     if USUAL_EVENTS.fullmatch(name) or RESPONSE_TIMES.fullmatch(name):
-        return True
+        return not (len(column) and isinstance(column.iloc[0], list))
     if not name.endswith("_time") or column.dtype.kind in "Mb" or column.dtype == "category":
         return False
     return column.dtype.kind in "iufm" or bool(_numbers(column).notna().any())
@@ -141,20 +159,31 @@ def _amounts(place: str, column: pd.Series, *, codes_are_known: bool) -> pd.Seri
         column = numbers
     if column.dtype.kind in "iuf" and not codes_are_known:
         amounts = column.to_numpy(dtype=np.float64, na_value=np.nan)
-        nines = all_nines(amounts)
+        nines = all_nines(amounts) & (amounts != 99)
         codes = nines & (np.abs(amounts) > 20 * np.nanmax(np.abs(amounts[~nines]), initial=0))
         if codes.any() and not nines.all():
             code = amounts[codes][0]
             raise NeuroplanError(
                 f"{at(place, column.index, codes.argmax())}: {column.name!r} is {code:g}, which looks like a code; "
-                f"pass missing=[{code:g}] to read_tables if it is one, and missing=[] if it is not"
+                f"pass missing=[{code:g}] if it is one, and missing=[] if it is not"
             )
     return column
 
 
-def _check_response_times(place: str, trials: pd.DataFrame, name: str, *, unit_is_known: bool) -> None:
+def _check_response_times(place: str, trials: pd.DataFrame, name: str, per_second: float | None) -> None:
     known = trials[trials[name].notna()]
     usual = known[name].median()
+    ticks = known[name].to_numpy() * (per_second or 1)
+    fractional = np.abs(ticks - np.round(ticks)) > 1e-6
+    if (
+        fractional.any()
+        and not fractional.all()
+        and 50 * ticks[fractional].max() < np.median(ticks[~fractional])
+    ):
+        raise NeuroplanError(
+            f"{at(place, known.index, fractional.argmax())}: {name!r} is {ticks[fractional][0]:g}, among whole "
+            f"numbers of about {np.median(ticks[~fractional]):g}; they must be in one unit, with no thousands mark"
+        )
     if "start_time" in trials:
         length = (known["stop_time"] - known["start_time"]).median()
         if usual > max(10 * length, 10):
@@ -162,7 +191,7 @@ def _check_response_times(place: str, trials: pd.DataFrame, name: str, *, unit_i
                 f"{place}: {name!r} is about {usual:g} s, in trials of {length:g} s; "
                 "it must be in the same unit as start_time"
             )
-    elif usual > _LONGEST_USUAL_RESPONSE and not unit_is_known:
+    elif usual > _LONGEST_USUAL_RESPONSE and per_second is None:
         raise NeuroplanError(
             f"{place}: {name!r} is about {usual:g}, which may not be seconds; give time_unit"
         )

@@ -146,6 +146,9 @@ def table(tmp_path):
         ("choice,reward\nleft,1\nright,-999\n", {}, "line 3: .*looks like a code"),
         ("choice,rt\nleft,730\nright,520\n", {}, "may not be seconds"),
         ("start_time,stop_time,rt\n0,2,730\n3,5,520\n", {}, "same unit as start_time"),
+        ("p,rt\n0.5,730\n0.5,640\n0.5,1.25\n", {"time_unit": "ms"}, "line 4: 'rt' is 1.25, among whole"),
+        ("start_time,stop_time\n1,3\n4,6\n0,0\n", {}, "line 4: start_time is 0, which looks like a code"),
+        ("subject,rt\nGus,1\nGUS,1\n", {}, "in 'subject' differ only in letter case"),
         ("choice,rt\nleft,1\n", {"wide": True}, "wide describes the spikes"),
         ("choice,rt\nleft,1\n", {"text": ["cage"]}, "text: unknown column 'cage'"),
     ],
@@ -169,6 +172,7 @@ def test_ambiguous_tables_are_refused(table, text, options, message):
         ("choice,rt\nleft,730\nleft,999\nleft,-20\n", {"time_unit": "ms"}, "rt", [0.73, 0.999, -0.02]),
         ("choice,reward\nleft,1\nleft,-999\nleft,x\n", {"missing": [-999, "x"]}, "reward", [1, nan, nan]),
         ("choice,reward\nleft,1\nright,-999\n", {"missing": []}, "reward", [1, -999]),
+        ("start_time,stop_time,choice_time\n0,2,0\n3,5,4\n", {}, "choice_time", [nan, 4]),
         ("animal,rt\n2.2,1\n2.20,1\n", {}, "animal", ["2.2", "2.20"]),
         ("subject,rt\n07,1\n7,1\n", {}, "subject", ["07", "7"]),
         ("subject,rt\n7,1\n8,1\n", {}, "subject", [7, 8]),
@@ -207,6 +211,8 @@ def test_a_wide_files_first_spikes_are_not_taken_for_names(tmp_path):
     with pytest.raises(NeuroplanError, match="first row must name the units"):
         read_tables(**options)
     assert read_tables(**options, names={"spikes": ["a", "b"]}).spikes("b").tolist() == [1.3, 5.2]
+    path.write_text("a,b\n1100,1300\n1500,0\n")
+    assert read_tables(**options).spikes("b").tolist() == [1.3]
     path.write_text("1,2\n1500,5200\n")
     assert read_tables(**options).spikes("2").tolist() == [5.2]
 

@@ -146,3 +146,18 @@ def test_a_file_in_milliseconds_opens_once_its_unit_is_given(nwb, opened):
     with pytest.raises(npl.NeuroplanError, match="spike_time_unit"):
         opened()
     assert (opened(spike_time_unit="ms").counts("go", (0, 1)) == 10).all()
+
+
+def test_a_trial_that_was_cut_short_does_not_stop_the_file(nwb, opened):
+    nwb.add_trial(9.0, nan, go_time=nan)
+    nwb.add_trial_column("rt", "in ms", data=[300, 400, 350, 0])
+    nwb.add_unit(spike_times=np.arange(0.05, 9, 0.1))
+    np.testing.assert_equal(opened().counts("go", (0, 1)).values[:, 0], [10, 10, 10, nan])
+
+
+@pytest.mark.parametrize("place", ["AP -3.2, ML 0.5", "[20. 300.]", "(x=1, y=2)", "1.5mm", ""])
+def test_coordinates_are_no_region(nwb, opened, place):
+    add_probe(nwb, ("46", "DG", "DG"))
+    nwb.add_unit_column("location", "where on the probe")
+    nwb.add_unit(spike_times=[1.5], electrodes=[0], location=place)
+    assert opened().units.region.tolist() == ["46"]

@@ -22,6 +22,7 @@ def load(
     trials: str | pd.DataFrame | None = None,
     columns: Mapping[str, str] | None = None,
     signals: str | Sequence[str] | None = None,
+    missing: Sequence[str | float] | None = None,
     observed: Observed = None,
     sample_rate: float | None = None,
     time_unit: TimeUnit = None,
@@ -36,6 +37,7 @@ def load(
             intervals, such as "epochs"; by default, its trials table is used.
         columns: The table's name for each of our trial columns, as in `{"onset_time": "stimulus_on"}`.
         signals: The NWB time series to read as channels. By default, those of photometry and imaging.
+        missing: The codes that stand for a missing value in the trials, as in `read_tables`.
         observed: As in `Recording.from_tables`. It overrules the file.
         sample_rate: Of a Phy folder's spike times, in Hz, where it has no `params.py`.
         time_unit: For an NWB file whose times are not in seconds, as they should be: "ms" or "us".
@@ -45,7 +47,9 @@ def load(
     source, columns = Path(path), columns or {}
     time_units = TimeUnits(time_unit, spike_time_unit, signal_time_unit)
     if trials is not None and not isinstance(trials, str):
-        trials = own_trials(with_our_names(trials, columns) if isinstance(trials, pd.DataFrame) else trials)
+        trials = own_trials(
+            with_our_names(trials, columns) if isinstance(trials, pd.DataFrame) else trials, None, missing
+        )
     if (source / LANDMARK).exists():
         if signals or time_units != TimeUnits() or isinstance(trials, str) or (columns and trials is None):
             raise NeuroplanError(
@@ -61,7 +65,7 @@ def load(
         raise NeuroplanError(f"{path}: sample_rate is for Phy folders; for an NWB file, give spike_time_unit")
     with reading(path, "an NWB file"):
         names = [signals] if isinstance(signals, str) else signals
-        return read_nwb(source, trials, columns, names, observed, time_units)
+        return read_nwb(source, trials, columns, names, observed, time_units, missing)
 
 
 def _require_nwb(path: Path) -> None:

@@ -45,9 +45,8 @@ class Spelling:
 def typed(cells: pd.DataFrame, spelling: Spelling, separator: str) -> pd.DataFrame:
     """The table with each column as what it holds."""
     decimal = decimal_mark(cells, spelling, separator)
-    return pd.DataFrame(
-        {name: typed_column(cells[name], spelling, decimal) for name in cells}, index=cells.index
-    )
+    columns = {name: typed_column(cells[name], spelling, decimal) for name in cells}
+    return pd.DataFrame(columns, index=cells.index).dropna(how="all").copy()
 
 
 def typed_column(cells: "pd.Series[str]", spelling: Spelling, decimal: str) -> "pd.Series[Any]":
@@ -99,7 +98,7 @@ def _assumed_mark(columns: list["pd.Series[str]"], spelling: Spelling, separator
                 continue
             # Decimals are written either all to the same length, or without zeros at the end.
             plain = text.drop(marked.index)
-            hundreds = plain.str.fullmatch(r"\d{3}").any() and separator != ","
+            hundreds = plain.str.fullmatch(r"\d{3}").any() and (separator != "," or spelling.in_ticks)
             uneven = hundreds or (len(plain) and marked.str.endswith("0").any())
             ticks = spelling.in_ticks and spelling.numeric.fullmatch(str(text.name)) and separator != ","
             # A workbook has no separator, and its points are those of stored numbers.

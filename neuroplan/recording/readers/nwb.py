@@ -32,6 +32,7 @@ def read_nwb(
     signals: Sequence[str] | None,
     observed: Observed,
     time_units: TimeUnits,
+    missing: Sequence[Any] | None,
 ) -> Recording:
     """The arguments are those of `load`, but a table of `trials` has been checked."""
     with h5py.File(path, "r") as file:
@@ -43,14 +44,14 @@ def read_nwb(
             )
         series = nwb_series.time_series(file, skipping=OUR_MODULE)
         if MANIFEST in file:
-            if signals or observed is not None or time_units != TimeUnits():
+            if signals or missing or observed is not None or time_units != TimeUnits():
                 raise NeuroplanError(
-                    "neuroplan saved this file, so it takes no signals, observed or time unit"
+                    "neuroplan saved this file, so it takes no signals, missing, observed or time unit"
                 )
             recording = _ours(file, trials, columns)
         else:
             if not isinstance(trials, pd.DataFrame):
-                trials = _trials(file, trials, columns, time_units)
+                trials = _trials(file, trials, columns, time_units, missing)
             recording = _foreign(file, trials, series, signals, observed, time_units)
             recording = replace(recording, metadata=_metadata(file, path))
         events = nwb_series.read_event_series(series, time_units.events)
@@ -86,7 +87,13 @@ def _ours(file: Any, trials: str | pd.DataFrame | None, columns: Mapping[str, st
     return replace(recording, trials=table, declared_events=None)
 
 
-def _trials(file: Any, name: str | None, columns: Mapping[str, str], time_units: TimeUnits) -> pd.DataFrame:
+def _trials(
+    file: Any,
+    name: str | None,
+    columns: Mapping[str, str],
+    time_units: TimeUnits,
+    missing: Sequence[Any] | None = None,
+) -> pd.DataFrame:
     """The named table of intervals; by default the trials table, or an empty one."""
     if name is not None:
         require_name("table of intervals", name, file.get("intervals", ()))
@@ -94,7 +101,9 @@ def _trials(file: Any, name: str | None, columns: Mapping[str, str], time_units:
     if stored is None:
         return with_our_names(pd.DataFrame(), columns)
     trials = with_our_names(labels(stored).rename_axis("source_trial").reset_index(), columns)
-    return checked_trials(trials, name or "trials", per_second=time_units.stated)
+    return checked_trials(
+        trials, name or "trials", per_second=time_units.stated, missing=missing, editable=False
+    )
 
 
 def _foreign(

@@ -20,9 +20,8 @@ _REGION_COLUMNS = (
     "location",
 )
 _PEAK_COLUMN = re.compile(r"(max|peak|main|best|extremum)_?(electrode|channel|ch)(_(id|index))?")
-_NO_REGION = re.compile(
-    r"|unknown|none|n/a|nan|null|unspecified|undefined|void|\W*(\w=)?[-+\d.][-+\d.,;e\s=xyz]*\W*"
-)
+_COORDINATES = r"(?=.*\d.*[,; ].*\d|\W*$|.*\d\.\d)([\W\d]|\b(ap|ml|dv|[xyz]|mm|[uµ]m)\b|(?<=\d)(e|mm|[uµ]m))*"
+_NO_REGION = re.compile(rf"unknown|none|n/a|nan|null|unspecified|undefined|void|{_COORDINATES}")
 
 
 def unit_tables(file: Any) -> list[Any]:
@@ -101,7 +100,13 @@ def _by_electrode(table: Any, units: pd.DataFrame) -> Iterator[list[str | None]]
     for name in filter(_PEAK_COLUMN.fullmatch, units.columns):
         peaks = [np.ravel(peak)[0] if np.size(peak) else -1 for peak in units[name]]
         is_row = kind_of(table[name]) == "DynamicTableRegion" or name.endswith("_index")
-        places = by_id if not is_row and any(peak in by_id for peak in peaks) else by_row
+        known = [peak for peak in peaks if peak >= 0]
+        is_id = (
+            name.endswith("_id")
+            or all(peak in by_id for peak in known)
+            or not all(peak in by_row for peak in known)
+        )
+        places = by_id if is_id and not is_row else by_row
         yield [places.get(peak) for peak in peaks]
     if "electrodes" in units:
         rows = [np.ravel(each).tolist() for each in units["electrodes"]]

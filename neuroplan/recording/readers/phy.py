@@ -1,16 +1,20 @@
 """The sorted spikes in a folder that Kilosort wrote and Phy may have curated."""
 
 import ast
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...errors import NeuroplanError, require_number
+from ...errors import NeuroplanError, require_columns, require_number
 from ..files import reading
 from ..periods import Times
 from ..spikes import trains_by_unit
+from .cells import Layout, tidy_name
+from .delimited import read_delimited
+from .numbers import Spelling
 
 LANDMARK = "spike_times.npy"
 
@@ -67,6 +71,13 @@ def _assigned(code: str, name: str) -> float | None:
         return None
 
 
+def _renamed(table: pd.DataFrame) -> pd.DataFrame:
+    ours = {"cluster_id": "cluster_id", "group": "group"}
+    if "cluster_id" not in map(tidy_name, table.columns):
+        ours["id"] = "cluster_id"
+    return table.rename(columns=lambda name: ours.get(tidy_name(name), name))
+
+
 def _labels(folder: Path, names: list[str]) -> pd.DataFrame:
     """What the folder's tables say of each cluster. The curated groups are read last, and overrule the rest."""
     paths = sorted(
@@ -81,12 +92,11 @@ def _labels(folder: Path, names: list[str]) -> pd.DataFrame:
     units = pd.DataFrame(index=pd.Index(names, dtype=str))
     for path in paths:
         with reading(path, "a table of clusters"):
-            table = pd.read_csv(path, sep="[\t,]" if path.suffix == ".csv" else "\t", engine="python")
-        key = next((name for name in ("cluster_id", "id") if name in table), None)
-        if key is None:
-            raise NeuroplanError(f"{path}: no column 'cluster_id' among {list(table.columns)}")
-        table = table.dropna(subset=key).drop_duplicates(key, keep="last")
-        table.index = pd.Index(table.pop(key).astype(int).astype(str))
+            layout, spelling = Layout(("cluster_id", "id", "group")), Spelling(re.compile("cluster_id"))
+            table = read_delimited(path, layout, spelling, _renamed, "utf-8-sig")
+            require_columns(table, ["cluster_id"], "the clusters")
+        table = table.dropna(subset="cluster_id").drop_duplicates("cluster_id", keep="last")
+        table.index = pd.Index(table.pop("cluster_id").astype(int).astype(str))
         # Before any curation, Kilosort keeps its own labels in the file of groups.
         if path.name == "cluster_group.tsv" and "group" not in table and "KSLabel" in table:
             table["group"] = table["KSLabel"]

@@ -26,6 +26,7 @@ PARQUET_SUFFIXES = (".parquet", ".pqt", ".pq")
 # Other columns that end in `_time` may hold labels.
 NUMERIC = re.compile(rf"time|{USUAL_EVENTS.pattern}|{RESPONSE_TIMES.pattern}|offer_[ab]")
 _USUAL_COLUMNS = ("onset_time", "choice", "rt", "reward", "outcome", "offer_a", "offer_b")
+_TOLD_APART = re.compile(r"unit|(subject|animal|mouse|rat|monkey|participant|session)(_?id)?")
 _SPELLINGS = {
     r"choice(_\d+)?|side_a": ("left", "right"),
     r"outcome|first|state_\d+": ("A", "B"),
@@ -77,6 +78,12 @@ class TableReader:
         """Each unit's column of spike times."""
         layout = Layout(names=self.names.get("spikes"), ragged=True)
         table = self._read("spikes", source, layout, replace(self.spelling, numeric=re.compile(".*")))
+        if not len(table):
+            raise NeuroplanError(f"{place_of('spikes', source)}: the table has no rows")
+        if "time" in table:
+            raise NeuroplanError(
+                f"{place_of('spikes', source)}: has a column 'time', as samples do; pass them as `signals`"
+            )
         if is_file(source) and not layout.names and _header_holds_times(table):
             raise NeuroplanError(
                 f"{source}: the first row must name the units, but it may hold times; if it does, give the "
@@ -204,14 +211,18 @@ def _respelt(place: str, table: pd.DataFrame) -> pd.DataFrame:
             changes = {label: spelling[_folded(label)] for label in found if label not in spelling.values()}
             if changes:
                 table[name] = table[name].astype(object).replace(changes).astype(str).mask(table[name].isna())
-    if "unit" in table:
-        units = table["unit"]
+    for name in filter(_TOLD_APART.fullmatch, table.columns):
+        column = table[name]
         names = pd.Series(
-            unit_names(units.cat.categories if units.dtype == "category" else units.dropna().unique())
+            unit_names(column.cat.categories if column.dtype == "category" else column.dropna().unique())
         )
-        clashing = names[names.str.casefold().duplicated(keep=False)].tolist()
+        names = names.drop_duplicates()
+        clashing = names[names.map(_folded).duplicated(keep=False)].tolist()
         if clashing:
-            raise NeuroplanError(f"{place}: the units {clashing[:4]} differ only in letter case")
+            raise NeuroplanError(
+                f"{place}: {clashing[:4]} in {name!r} differ only in letter case or spelling; "
+                "write them alike, or make them differ clearly"
+            )
     return table
 
 
