@@ -8,6 +8,7 @@ from .circuit.interventions import Clamp as Clamp
 from .circuit.interventions import Lesion as Lesion
 from .circuit.interventions import Stimulate as Stimulate
 from .circuit.neuron import Neuron as Neuron
+from .circuit.plasticity import Plasticity as Plasticity
 from .circuit.wiring import Branch as Branch
 from .circuit.wiring import Pool as Pool
 from .circuit.wiring import Wiring as Wiring
@@ -21,6 +22,8 @@ from .inference.optimum import solve as solve
 from .inference.planning import plan as plan
 from .models.active.builder import inference_circuit as inference_circuit
 from .models.dopamine import Dopamine as Dopamine
+from .models.pavlovian.builder import pavlovian_circuit as pavlovian_circuit
+from .models.pavlovian.temporal_difference import TemporalDifference as TemporalDifference
 from .models.planning import presets as presets
 from .models.planning.builder import planning_circuit as planning_circuit
 from .paradigms import datasets as datasets
@@ -43,6 +46,8 @@ from .study.experiment import Experiment as Experiment
 from .study.fitting.fit import fit as fit
 from .study.sweeping.sweep import sweep as sweep
 from .tasks.game import Game as Game
+from .tasks.pavlovian import Cue as Cue
+from .tasks.pavlovian import Pavlovian as Pavlovian
 from .tasks.settings import Learning as Learning
 from .tasks.settings import Offer as Offer
 from .tasks.staging import Staging as Staging

@@ -4,7 +4,7 @@ A pool's drive is `scale · Π_b z_b ^ g_b` over its branches, where `z_b = Σ w
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
 from typing import Any, NamedTuple
@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from neuroplan.circuit.neuron import Neuron
+from neuroplan.circuit.plasticity import Plasticity
 from neuroplan.tasks.game import Game
 from neuroplan.tasks.parsing import Floats
+from neuroplan.tasks.pavlovian import Pavlovian
 from neuroplan.tasks.task import Task
 
 Indices = NDArray[np.intp]
@@ -55,6 +57,22 @@ class Terms(NamedTuple):
         return weights
 
 
+class PlasticSlot(NamedTuple):
+    """A slot whose values learn. Each product of factors adds to one of them, and each factor is a sum of terms."""
+
+    rule: Plasticity
+    names: tuple[str, ...]
+    """Of the slot's values."""
+    terms: Terms
+    """Their `branch` is the factor."""
+    factor_starts: Indices
+    """Each factor's first term."""
+    product_starts: Indices
+    """Each product's first factor."""
+    targets: Indices
+    """Each product's place in the slot."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Circuit:
     """Pools and their wiring, as plain data. Build one with a builder or with `Wiring`."""
@@ -76,11 +94,13 @@ class Circuit:
     """Per branch, in `log-dendrite` arithmetic."""
     floor: float
     """The least z of any logarithmic branch in continuous time."""
-    task: Task | Game | None
+    task: Task | Game | Pavlovian | None
     parameters: Mapping[str, Any]
     """What the builder was given, and what it chose."""
     agent: type[Any] | None = None
     """The subclass of `Agent` that takes the circuit through trials."""
+    plastic: Mapping[str, PlasticSlot] = field(default_factory=dict)
+    """The slots that learn, by name."""
 
     @property
     def n_neurons(self) -> int:

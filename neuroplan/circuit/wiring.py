@@ -1,6 +1,6 @@
 """Write a circuit as equations: pools, weighted sums of them, and branches."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
@@ -10,10 +10,19 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from neuroplan.circuit.arithmetic import ARITHMETICS, DEFAULT_SUBUNITS, FLOOR, MOST_SUBUNITS
-from neuroplan.circuit.form import Branches, Circuit, Indices, Terms
+from neuroplan.circuit.form import Branches, Circuit, Indices, PlasticSlot, Terms
 from neuroplan.circuit.neuron import Neuron
-from neuroplan.errors import NeuroplanError, require_count, require_name, require_number, unknown_name
+from neuroplan.circuit.plasticity import Plasticity
+from neuroplan.errors import (
+    NeuroplanError,
+    require_count,
+    require_name,
+    require_number,
+    require_type,
+    unknown_name,
+)
 from neuroplan.tasks.game import Game
+from neuroplan.tasks.pavlovian import Pavlovian
 from neuroplan.tasks.task import Task
 
 DEFAULT_NEURONS = 100
@@ -110,6 +119,13 @@ class Branch:
     """Multiplies the gain."""
 
 
+class _Learning(NamedTuple):
+    rule: Plasticity
+    names: tuple[str, ...]
+    products: list[tuple[int, list[tuple[_Term, ...]]]]
+    """Each with the position of the weight that it changes, and its factors."""
+
+
 class Wiring:
     """A circuit under construction."""
 
@@ -120,6 +136,7 @@ class Wiring:
         self._slots: dict[str, Indices] = {}
         self._slot_defaults = [1.0]
         self._stage = 0
+        self._plastic: dict[str, _Learning] = {}
         self.continuous = self.slot(CONTINUOUS, 1.0)[()]
 
     def slot(self, name: str, default: ArrayLike) -> Slot:
@@ -132,6 +149,44 @@ class Wiring:
         )
         self._slot_defaults += values.ravel().tolist()
         return Slot(self._slots[name])
+
+    def plastic(
+        self, name: str, first: ArrayLike, rule: Plasticity, names: Sequence[str] | None = None
+    ) -> Slot:
+        """Add a slot of weights that learn, and that are carried from each trial to the next.
+
+        Args:
+            name: of the slot.
+            first: the weights before any learning.
+            rule: how fast they change, and within what limits. `learn` says what drives them.
+            names: one for each weight, for `Record(weights=True)`. By default the slot's name, numbered.
+        """
+        require_type("plastic", rule, Plasticity)
+        slot, size = self.slot(name, first), np.size(first)
+        if names is None:
+            names = [f"{name} {number}" for number in range(size)] if np.ndim(first) else [name]
+        if len(names) != size:
+            raise NeuroplanError(f"the slot {name!r} has {size} weights, but {len(names)} names")
+        self._plastic[name] = _Learning(rule, tuple(names), [])
+        return slot
+
+    def learn(self, weight: Sum, *factors: Sum | float) -> None:
+        """Let one plastic weight change by the product of the factors, such as a presynaptic pool and dopamine.
+
+        In a factor, a pool stands for its mean rate over the trial, of which its `tau` sets how much counts: a short
+        one gives the rate at the end, and one far longer than the trial counts every spike alike. Products that are
+        given for the same weight add up.
+        """
+        for name, learning in self._plastic.items():
+            positions = self._slots[name].ravel()
+            match weight.terms if isinstance(weight, Sum) else None:
+                case [_Term(None, 1.0, [at])] if factors and positions[0] <= at <= positions[-1]:
+                    sums = [_as_sum(each).terms or (_Term(None, 0.0, ()),) for each in factors]
+                    learning.products.append((at - positions[0], sums))
+                    return
+        raise NeuroplanError(
+            "learn takes one entry of a slot that `plastic` made, and then at least one factor"
+        )
 
     def next_stage(self) -> None:
         """On `messages` the pools of a stage update together, and see this sweep's earlier stages."""
@@ -171,7 +226,7 @@ class Wiring:
         arithmetic: str = "multiplicative",
         subunits: int = DEFAULT_SUBUNITS,
         floor: float = FLOOR,
-        task: Task | Game | None = None,
+        task: Task | Game | Pavlovian | None = None,
         parameters: Mapping[str, Any] | None = None,
         agent: type[Any] | None = None,
     ) -> Circuit:
@@ -186,7 +241,7 @@ class Wiring:
             raise NeuroplanError(
                 f"the pool {name!r} needs a tau of at least 0.002 s and a scale of at least 0"
             )
-        terms = self._compiled_terms()
+        terms = self._compiled_terms(self._terms)
         is_input = terms.source < 0
         circuit = Circuit(
             pools=pools.astype({"step": "Int64", "state": "string", "action": "string"}),
@@ -203,6 +258,7 @@ class Wiring:
             task=task,
             parameters=dict(parameters or {}),
             agent=agent,
+            plastic={name: self._compiled_plasticity(name) for name in self._plastic},
         )
         for array in (*circuit.branches, *circuit.synapses, *circuit.inputs, circuit.slot_defaults):
             if not np.isfinite(array).all():
@@ -210,16 +266,29 @@ class Wiring:
             array.flags.writeable = False
         return circuit
 
-    def _compiled_terms(self) -> Terms:
+    def _compiled_plasticity(self, slot: str) -> PlasticSlot:
+        rule, names, products = self._plastic[slot]
+        if not products:
+            raise NeuroplanError(
+                f"the slot {slot!r} is plastic, but `learn` gave none of its weights a factor"
+            )
+        targets, factors = zip(*products, strict=True)
+        sums = list(chain.from_iterable(factors))
+        starts = (np.cumsum([0, *map(len, each)])[:-1] for each in (sums, factors))
+        return PlasticSlot(
+            rule, names, self._compiled_terms(sums), next(starts), next(starts), np.array(targets)
+        )
+
+    def _compiled_terms(self, sums: Sequence[tuple[_Term, ...]]) -> Terms:
         index = {None: -1} | {name: position for position, name in enumerate(self._pools)}
-        terms = list(chain.from_iterable(self._terms))
+        terms = list(chain.from_iterable(sums))
         for term in terms:
             if term.source not in index:
                 raise unknown_name(
                     "pool", term.source, self._pools, "a branch reads a pool that is not defined"
                 )
         return Terms(
-            branch=np.repeat(np.arange(len(self._terms)), [len(each) for each in self._terms]),
+            branch=np.repeat(np.arange(len(sums)), [len(each) for each in sums]),
             source=np.array([index[term.source] for term in terms], dtype=np.intp),
             weight=np.array([term.weight for term in terms], dtype=np.float64),
             slots=np.array([(*term.slots, 0, 0)[:2] for term in terms], dtype=np.intp).reshape(-1, 2),

@@ -52,12 +52,6 @@ class Effect(NamedTuple):
             pools = circuit.synapses.source[targets]
         return cls(site, targets, *intervention.effect(rest[pools], circuit.neuron.peak_rate))
 
-    def shift_rest(self, traces: Floats, rows: Rows) -> None:
-        """Change, in place, the rates from which these rows start, if the effect holds from before the trial."""
-        if self.site == "pools":
-            at = np.flatnonzero(rows)[:, None], self.targets
-            traces[at] = np.maximum(self.scale * traces[at] + self.offset, 0)
-
 
 class Change(NamedTuple):
     """All effects on one site, as (trial, target). If none acts, there are no rows."""

@@ -67,6 +67,11 @@ class Learners:
         return self._memory.rewards
 
     @property
+    def counts(self) -> Floats:
+        """(agent, possible transition): the counts themselves, not a copy."""
+        return self._memory.counts
+
+    @property
     def transitions(self) -> Floats:
         """(agent, possible transition)."""
         chances = np.empty_like(self._memory.counts)

@@ -7,11 +7,12 @@ With each rate as 1 at rest, and the target T = γ at the felt cost:
 
 The error drives the settled precision to the target, and is back at rest once that has arrived. The cells get
 the same drive but feed nothing back, so that stimulating or clamping them does not cancel itself.
+
+Since 1 / settled is the cost, ∫ (cells − 1) / settled dt is `clearance` times the fall in cost. That is how the
+cells' spikes teach: bursts and dips of any size and shape add up to the error without bias.
 """
 
 from dataclasses import dataclass
-
-import numpy as np
 
 from neuroplan.circuit.form import TERMINALS
 from neuroplan.circuit.neuron import Neuron
@@ -25,6 +26,19 @@ CELLS, RELEASE = "precision", "dopamine release"
 _LOOP_REGION = "RMTg"
 _USUAL_RESTING_RELEASE = 0.2
 """As a drive. It leaves room for a burst to multiply it before the pool saturates."""
+_RESTING_TEACHER = 0.3
+_TEACHER_SYNAPSE = 20.0
+"""In seconds: so long that every spike of a response counts alike."""
+_POTENTIATION, _DEPRESSION = (Pool(label, state="OFC") for label in ("potentiation", "depression"))
+
+
+def channel_times(middle: float, spread: float, channels: int) -> list[float]:
+    """A time constant for each kind of cell, from quick to slow."""
+    return [middle * spread ** (channel - (channels - 1) / 2) for channel in range(channels)]
+
+
+def channel_name(channel: int, channels: int, region: str | None = None) -> str | None:
+    return ", ".join(filter(None, (region, f"channel {channel + 1}" * (channels > 1)))) or None
 
 
 @dataclass(frozen=True)
@@ -58,6 +72,11 @@ class Dopamine:
         require_count("dopamine: channels", self.channels, most=5)
         require_number("dopamine: spread", self.spread, least=1, most=2)
 
+    @property
+    def response_time(self) -> float:
+        """Seconds within which a response is over. The longest are dips, as the cells cannot fire less than 0."""
+        return max(1.5 * self.clearance, 6 * self.cost_time)
+
 
 @dataclass(frozen=True)
 class Midbrain:
@@ -87,18 +106,28 @@ class Midbrain:
         pools = [self._pool("settled precision", channel) for channel in self._channels]
         return total(pools) / (len(pools) * self.resting_release)
 
-    def wire(self, wiring: Wiring, cost: Sum, resting_cost: Sum | float, sweeps: bool) -> None:
+    def teaching(self) -> Sum:
+        """A factor for plasticity: the fall in cost per second, over the resting cost, as VTA's spikes tell it."""
+        return (_POTENTIATION - _DEPRESSION) / (_RESTING_TEACHER * self.settings.clearance)
+
+    def wire(
+        self,
+        wiring: Wiring,
+        cost: Sum | Branch,
+        resting_cost: Sum | float,
+        sweeps: bool,
+        teaches: bool = False,
+    ) -> None:
         """Add the pools. γ over its resting value is `resting_cost / cost`, where both lie between 0 and 1.
 
         A sweep of `messages` has no time for a burst. There the cells stay at rest, and release goes straight
-        to γ if `sweeps` is set.
+        to γ if `sweeps` is set. `teaches` adds the pools that `teaching` reads.
         """
         settings, in_time = self.settings, wiring.continuous
         at_rest = resting_cost * self.resting_release
         wiring.next_stage()
-        for channel in self._channels:
-            tau = settings.cost_time * settings.spread ** (channel - np.mean(self._channels))
-            wiring.define(self._pool("felt cost", channel), _LOOP_REGION, cost, tau=float(tau))
+        for channel, tau in enumerate(channel_times(settings.cost_time, settings.spread, settings.channels)):
+            wiring.define(self._pool("felt cost", channel), _LOOP_REGION, cost, tau=tau)
         wiring.next_stage()
         for channel in self._channels:
             felt, error, settled = (
@@ -121,6 +150,10 @@ class Midbrain:
         for region, target in TARGETS.items():
             factors = self.settled() * self.resting_release, self.firing(region)
             wiring.define(Pool(RELEASE, state=target), TERMINALS, *factors, tau=settings.clearance)
+        # The two are alike but for the spikes, so that whatever error a pool makes at rest cancels.
+        for pool, spikes in ((_POTENTIATION, self.firing("VTA")), (_DEPRESSION, 1.0)) if teaches else ():
+            divisor = Branch(self.settled(), -1)
+            wiring.define(pool, TERMINALS, spikes, divisor, scale=_RESTING_TEACHER, tau=_TEACHER_SYNAPSE)
 
     @property
     def _channels(self) -> range:
@@ -131,5 +164,4 @@ class Midbrain:
         return self.settings.rest_rate / self.neuron.peak_rate
 
     def _pool(self, label: str, channel: int, region: str | None = None) -> Pool:
-        kind = f"channel {channel + 1}" if self.settings.channels > 1 else None
-        return Pool(label, state=", ".join(filter(None, (region, kind))) or None)
+        return Pool(label, state=channel_name(channel, self.settings.channels, region))

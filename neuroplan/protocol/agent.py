@@ -1,6 +1,6 @@
 """The part of a model that takes part in trials: it turns events into slot values, and reads its choice."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,6 +14,7 @@ from neuroplan.errors import NeuroplanError
 from neuroplan.protocol.batch import Batch
 from neuroplan.protocol.log import Log
 from neuroplan.protocol.settings import FallingBound
+from neuroplan.protocol.synapses import Synapses
 from neuroplan.tasks.conditions import numbers_in
 from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.worlds.base import Mask, World, draw
@@ -46,6 +47,10 @@ class Run:
     noise: bool
     strict: bool
     hindsight: bool
+    until: float
+    """Seconds after the onset at which every trial is cut off."""
+    notes_weights: bool
+    """What has been learned goes into the table of trials."""
 
 
 class Sight(NamedTuple):
@@ -72,10 +77,16 @@ class Agent:
     """
 
     batch: Batch
+    synapses: Synapses
+    """The circuit's plastic weights, if it has any."""
     latency = 0.0
     """Seconds that each event takes to reach the circuit."""
     learns = False
     """Set if trials depend on those before. A batch then holds the same trial of several runs."""
+    overtime = 0.0
+    """The most seconds that it adds to a trial, by running on in `receive` or `end`."""
+    keeps_mean_rule: ClassVar[bool] = False
+    """Set if it can learn on `messages`, which has no time for plasticity."""
     response_label: ClassVar[str] = "response"
     takes_utility_noise: ClassVar[bool] = False
 
@@ -91,6 +102,11 @@ class Agent:
                 "a game's actions are read at the end of each step, so it takes no threshold or deadline; "
                 "duration sets the length of a step"
             )
+        if run.circuit.plastic and not (run.continuous or self.keeps_mean_rule):
+            raise NeuroplanError(
+                "plasticity needs an engine that runs in continuous time, and `messages` does not"
+            )
+        self.learns = self.learns or bool(run.circuit.plastic)
         self.rest_slots = run.circuit.slot_defaults.copy()
         """The slots' values as each trial begins."""
         self._slot_values = {
@@ -103,7 +119,7 @@ class Agent:
         self.response_pools = np.array(
             [pools.get(action, -1) for action in self.world.actions], dtype=np.int64
         )
-        if self.world.acting and (self.response_pools < 0).all():
+        if self.world.acting and self.world.has_choices and (self.response_pools < 0).all():
             raise NeuroplanError(
                 f"to act, a circuit needs a Pool({self.response_label!r}, action=...) for each action"
             )
@@ -122,7 +138,12 @@ class Agent:
     def inputs(cls, circuit: Circuit) -> Sequence[str]:
         """The conditions that the agent reads itself: unless it has a `see` of its own, the single slots."""
         single = [name for name, at in circuit.slots.items() if at.ndim == 0 and name != CONTINUOUS]
-        return single if cls.see is Agent.see else []
+        return [name for name in single if name not in circuit.plastic] if cls.see is Agent.see else []
+
+    @classmethod
+    def usual_delays(cls, circuit: Circuit) -> Mapping[str, float]:
+        """The fields of `Timing` for which it needs other defaults than the world's, in continuous time."""
+        return {}
 
     def usual_decision_time(self) -> float:
         """Seconds over which the default bound falls."""
@@ -201,7 +222,16 @@ class Agent:
         """The reward for arriving at this sight is delivered."""
 
     def end(self) -> None:
-        """The trial is over."""
+        """The trial is over. As it stands, the plastic weights learn from the whole of it."""
+        for slot in self.circuit.plastic:
+            self.synapses.learn(slot, np.arange(len(self.batch)))
+
+    def weights(self) -> dict[str, Floats]:
+        """What each row has learned, by name."""
+        learned: dict[str, Floats] = {}
+        for slot, plastic in self.circuit.plastic.items():
+            learned |= zip(plastic.names, self.synapses.weights[slot].T, strict=True)
+        return learned
 
     def results(self) -> dict[str, Any]:
         """Further fields of the `Recording`, such as `policy`, once all trials are played."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from functools import cache
+from itertools import compress
 from math import ceil
 from threading import Event
 from typing import Any
@@ -26,14 +28,15 @@ _WORK_PER_EPOCH = 1e9
 """In neuron-steps: a fraction of a second, after which Ctrl-C is noticed."""
 
 
-def resting_rates(circuit: Circuit, slot_values: Floats) -> Floats:
+def resting_rates(circuit: Circuit, slot_values: Floats, effects: Sequence[Effect] = ()) -> Floats:
     """Where the pools settle under these slot values. Trials start there, and clamps are measured from it."""
     values = slot_values[None].copy()
     values[:, circuit.slots[CONTINUOUS]] = 0
     engine = Messages(circuit, 0, False, Probes(np.zeros(0, dtype=np.int64), 0))
     seeds = np.zeros((1, SEED_WORDS), dtype=np.uint32)
     state = engine.start(seeds, np.zeros((1, len(circuit.pools))), 0, _SWEEPS_TO_REST)
-    engine.advance(state, Epoch(circuit, values, np.array([_SWEEPS_TO_REST]), Readout.none(1)))
+    acting = [(effect, np.ones(1, np.bool_)) for effect in effects]
+    engine.advance(state, Epoch(circuit, values, np.array([_SWEEPS_TO_REST]), Readout.none(1), acting))
     return np.asarray(np.minimum(state.traces[0], 1.0))
 
 
@@ -50,6 +53,7 @@ class Preparation:
         self.first_tick = -ceil(WARM_UP / engine.tick)
         self.onset_tick, self.last_tick = int(self.ticks(onset)), int(self.ticks(longest))
         self.effects = [Effect.of(each.intervention, self.circuit, self.rest) for each in triggers]
+        self.rest_under = cache(self._rest_under)
         self.work_per_tick = 2 * (self.circuit.n_neurons if engine.spikes else 20 * len(self.circuit.pools))
         """For one trial, in neuron-steps."""
         self.stop = Event()
@@ -60,6 +64,11 @@ class Preparation:
                 raise NeuroplanError(
                     f"{trigger.intervention.kind}: the window {trigger.window} holds no step of a trial on this engine"
                 )
+
+    def _rest_under(self, acting: tuple[bool, ...]) -> Floats:
+        """Where a trial starts if these interventions hold from before it, as a lesion does."""
+        effects = list(compress(self.effects, acting))
+        return resting_rates(self.circuit, self.rest_slots, effects) if effects else self.rest
 
     def ticks(self, seconds: ArrayLike) -> Ticks:
         return np.asarray(np.rint(np.clip(np.divide(seconds, self.engine.tick), -_FAR, _FAR)), dtype=np.int64)
@@ -74,11 +83,12 @@ class Batch:
         """The rows' places in the table of the whole run."""
         self.every: tuple[float, Callable[[Indices], None]] | None = None
         """A period, and a function that changes these rows' slots at each multiple of it after the onset."""
-        self._slots = np.tile(preparation.rest_slots, (len(trials), 1))
+        self.slots = np.tile(preparation.rest_slots, (len(trials), 1))
+        """(row, slot value), as `circuit.slots` lays them out."""
         self._foreseen = np.zeros((len(preparation.triggers), len(trials)), dtype=np.bool_)
-        traces, first_tick = np.tile(preparation.rest, (len(trials), 1)), preparation.first_tick
-        for effect, (first, _) in zip(preparation.effects, self._spans(first_tick), strict=True):
-            effect.shift_rest(traces, first <= first_tick)
+        first_tick = preparation.first_tick
+        acting = np.reshape([first <= first_tick for first, _ in self._spans(first_tick)], (-1, len(trials)))
+        traces = np.array([preparation.rest_under(tuple(each)) for each in acting.T.tolist()])
         self.state = self.engine.start(seeds, traces, first_tick, preparation.last_tick)
 
     def __len__(self) -> int:
@@ -96,7 +106,7 @@ class Batch:
         """Set `slot[index]` on some rows. `values` is broadcast to (row, *shape of slot[index])."""
         positions = self.engine.circuit.slots[slot][index]
         chosen = np.arange(len(self))[rows]
-        self._slots[chosen.reshape(-1, *[1] * np.ndim(positions)), positions] = values
+        self.slots[chosen.reshape(-1, *[1] * np.ndim(positions)), positions] = values
 
     def read(self, pools: NDArray[np.int64], rows: Any = slice(None)) -> Floats:
         """The filtered rates of `pools` (row, ...), or of the same pools on every row. Pool −1 reads as 0."""
@@ -117,9 +127,7 @@ class Batch:
             for trigger, affected in zip(preparation.triggers, acting, strict=True):
                 trigger.mark(self.trials[affected])
             effects = list(zip(preparation.effects, acting, strict=True))
-            epoch = Epoch(
-                self.engine.circuit, self._slots, until, readout or Readout.none(len(self)), effects
-            )
+            epoch = Epoch(self.engine.circuit, self.slots, until, readout or Readout.none(len(self)), effects)
             crossed |= self.engine.advance(self.state, epoch)
             if self.every:
                 due = (clock - preparation.onset_tick) % preparation.ticks(self.every[0]) == 0

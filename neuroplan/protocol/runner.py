@@ -19,6 +19,7 @@ from neuroplan.protocol.machine import usable_memory
 from neuroplan.protocol.recorder import Piece, Recorder, chosen_pools, probes_for
 from neuroplan.protocol.settings import Record
 from neuroplan.protocol.store import Store
+from neuroplan.protocol.synapses import Synapses
 from neuroplan.protocol.trial import Trial
 from neuroplan.protocol.triggers import Trigger
 from neuroplan.recording.recording import Recording
@@ -73,6 +74,7 @@ def run(agent: Agent, timeline: Timeline, job: Job, metadata: dict[str, Any]) ->
         def play(subjects: range) -> list[Piece]:
             """A subject has one trial, or a whole run if it learns."""
             own, pieces = copy(agent), []
+            own.synapses = Synapses(circuit, len(subjects))
             own.reset(len(subjects))
             for number in range(length):
                 trials = np.array(subjects) * length + number
@@ -104,7 +106,7 @@ def run(agent: Agent, timeline: Timeline, job: Job, metadata: dict[str, Any]) ->
 def _lengths(agent: Agent, timeline: Timeline, until: float) -> tuple[float, float]:
     """The most seconds that a trial can last, and about how many it does."""
     world, cut_off = agent.world, timeline.onset + until
-    longest = timeline.length(agent.patience).max()
+    longest = timeline.length(agent.patience).max() + agent.overtime
     typical = timeline.length(min(agent.patience, _TYPICAL_DECISION))
     if world.acting:
         # Each event is rounded to the engine's tick, so leave room for that.

@@ -35,6 +35,8 @@ class Record:
     regions: Sequence[str] | None = None
     labels: Sequence[str] | None = None
     """Keep only the pools of these regions, with these labels."""
+    weights: bool = False
+    """Add a column `weight_<name>` to the trials for each thing that is learned, as it stood when the trial began."""
 
     def __post_init__(self) -> None:
         if self.neurons != "all":

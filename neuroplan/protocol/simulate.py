@@ -105,6 +105,7 @@ def simulate(
         timing=timing,
         duration=duration,
         acting=threshold is not None,
+        usual_delays=agent_class.usual_delays(circuit) if kind.continuous else {},
         read_elsewhere=[
             *agent_class.inputs(circuit),
             *(name for each in interventions for name in each.columns),
@@ -126,6 +127,8 @@ def simulate(
         noise=bool(noise or kind.spikes),
         strict=strict,
         hindsight=bool(replay and replay.hindsight),
+        until=replay.until if replay else np.inf,
+        notes_weights=isinstance(record, Record) and record.weights,
     )
     job = runner.Job(
         engine=kind,
@@ -133,7 +136,7 @@ def simulate(
         triggers=triggers_for(interventions, timeline, log),
         record=record if isinstance(record, Record) else Record(neurons=record),
         workers=usable_cores() if workers is None else require_count("workers", workers, most=1024),
-        until=replay.until if replay else np.inf,
+        until=run.until,
         scratch=scratch,
         progress=progress,
     )

@@ -26,7 +26,13 @@ class Trial:
         self.earned = np.zeros(len(batch))
 
     def play(self) -> None:
-        self.agent.begin()
+        agent = self.agent
+        agent.synapses.begin(self.batch)
+        agent.begin()
+        if agent.run.notes_weights:
+            self.log.note(
+                self.batch.trials, **{f"weight_{name}": each for name, each in agent.weights().items()}
+            )
         scene = self._open(self.world.start(self.batch.trials))
         while len(scene.trials):
             actions = self._choose(scene)
@@ -34,7 +40,8 @@ class Trial:
             if len(actions):
                 scene = self._move(scene, actions)
         self.batch.run_until(self.last_event)
-        self.agent.end()
+        agent.end()
+        agent.synapses.forget()
 
     def _rows(self, scene: Scene) -> Indices:
         return np.searchsorted(self.batch.trials, scene.trials)
@@ -170,7 +177,10 @@ class Trial:
             )
             self.last_event[rows[over]] += self._aftermath(ended)
         if scene.step and len(seen.trials):
+            before = self.batch.now
             self.agent.receive(self._sight(seen), seen.rewards)
+            # The next response time counts from when the agent has taken the reward in.
+            self.last_event[rows[~over]] += (self.batch.now - before)[rows[~over]]
         return scene.where(~over)
 
     def _aftermath(self, scene: Scene) -> Floats:

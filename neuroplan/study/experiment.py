@@ -22,13 +22,14 @@ from neuroplan.study.checking import as_table, covers, defaults, located, value_
 from neuroplan.study.model_file import as_data, read_model, write_model
 from neuroplan.tasks import conditions
 from neuroplan.tasks.game import Game
+from neuroplan.tasks.pavlovian import Pavlovian
 from neuroplan.tasks.registry import BUILT_IN
 from neuroplan.tasks.restating import by_names, in_force
 from neuroplan.tasks.task import Task
 from neuroplan.tasks.worlds import shown_inputs
 
 SECTIONS = ("task", "circuit", "run", "interventions")
-TaskSource = Task | Game | Callable[..., Task | Game] | str | Mapping[str, Any]
+TaskSource = Task | Game | Pavlovian | Callable[..., Task | Game | Pavlovian] | str | Mapping[str, Any]
 
 
 class Experiment:

@@ -121,6 +121,9 @@ class Game:
         learning = Learning() if learning is None else learning
         if not isinstance(learning, Learning) or not learning.transitions:
             raise NeuroplanError(f"a game's learning must be a Learning of transitions, not {learning!r}")
+        learning.require_only(
+            ("rewards", "forgetting", "prior_count"), "a game's agent learns only transitions"
+        )
         if beliefs is None:
             possible = compact(self.transitions) > 0
             beliefs = np.broadcast_to(possible / possible.sum(-2, keepdims=True), self.transitions.shape)

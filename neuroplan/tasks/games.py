@@ -78,6 +78,8 @@ def conditioning(
     agent expects some cue with probability `cued`, a reward out of the blue with probability `uncued`,
     and otherwise nothing. `utility` is the log preference for reward over every other state. For a
     circuit the cue lasts 1 s and the delay 0.5 s.
+
+    As in every game, the circuit is given each state's expected cost. In a `Pavlovian` task its pools compute that.
     """
     chances = _numbers("probabilities", probabilities, least=0, most=1)
     labels = _labels("probabilities", 100 * chances)

@@ -5,9 +5,10 @@ from types import MappingProxyType
 
 from neuroplan.tasks import bandits, choices, games, mazes, sequential
 from neuroplan.tasks.game import Game
+from neuroplan.tasks.pavlovian import Pavlovian
 from neuroplan.tasks.task import Task
 
-_MAKERS: tuple[Callable[..., Task | Game], ...] = (
+_MAKERS: tuple[Callable[..., Task | Game | Pavlovian], ...] = (
     choices.two_lever,
     choices.juice_choice,
     choices.graded_choice,
@@ -24,7 +25,8 @@ _MAKERS: tuple[Callable[..., Task | Game], ...] = (
     games.limited_offer,
     games.conditioning,
     games.variable_reward,
+    Pavlovian,
 )
-BUILT_IN: Mapping[str, Callable[..., Task | Game]] = MappingProxyType(
-    {maker.__name__.replace("_", "-"): maker for maker in _MAKERS}
+BUILT_IN: Mapping[str, Callable[..., Task | Game | Pavlovian]] = MappingProxyType(
+    {maker.__name__.lower().replace("_", "-"): maker for maker in _MAKERS}
 )

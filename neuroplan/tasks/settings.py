@@ -1,6 +1,6 @@
 """The parts of an experiment beside its states and rewards: offers and learning."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -97,6 +97,16 @@ class Learning:
                 object.__setattr__(self, name, weights := tuple(weights))
             for weight in weights if isinstance(weights, tuple) else [weights]:
                 _require_log_weight(name, weight)
+
+    def require_only(self, used: Collection[str], reason: str) -> None:
+        """Refuse a setting that differs from its default, unless it is among those that are used."""
+        unused = [
+            name
+            for name, value in vars(Learning()).items()
+            if name not in used and getattr(self, name) != value
+        ]
+        if unused:
+            raise NeuroplanError(f"learning: {unused[0]} would change nothing, as {reason}")
 
     def worth_of(self, rewards: Floats) -> Floats:
         """What these rewards are felt as."""

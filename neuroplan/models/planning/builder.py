@@ -18,6 +18,7 @@ from neuroplan.models.dopamine import Dopamine
 from neuroplan.models.planning import depth
 from neuroplan.models.planning.agent import PlanningAgent
 from neuroplan.models.planning.blueprint import Blueprint
+from neuroplan.models.planning.learning import LearningAgent
 from neuroplan.models.planning.offers import add_offers
 from neuroplan.models.planning.outcomes import add_chosen_outcomes, add_outcome_expectations
 from neuroplan.models.planning.policy import add_policies, add_responses
@@ -43,6 +44,7 @@ def planning_circuit(
     neuron: Neuron | None = None,
     latency: float = 0.0,
     adaptation: float = 0.0,
+    plasticity: bool = True,
 ) -> Circuit:
     """DLPFC policy, striatal action value, OFC state value, premotor, MTL and dopamine pools for a task.
 
@@ -54,6 +56,8 @@ def planning_circuit(
         dopamine: False leaves out VTA and SN.
         latency: seconds that each sight takes to reach the circuit.
         adaptation: the share of an offer's or a chosen outcome's signal that slow inhibition takes back.
+        plasticity: a learner's weights follow its own spikes and dopamine. With False they follow the mean rule,
+            as they do on `messages`; its trials are then shorter, and a replay's run side by side.
     """
     require_type("planning_circuit", task, Task)
     require_name("arithmetic", arithmetic, ARITHMETICS)
@@ -71,14 +75,14 @@ def planning_circuit(
     )
 
     blueprint = Blueprint(task, rule, gain, modulation, neuron, arithmetic, adaptation)
-    _add_pools(blueprint)
+    _add_pools(blueprint, plasticity)
     return blueprint.wiring.compile(
         neurons=max(DEFAULT_NEURONS, needed) if neurons is None else neurons,
         neuron=neuron,
         arithmetic=arithmetic,
         subunits=subunits,
         task=task,
-        agent=PlanningAgent,
+        agent=LearningAgent if task.learning else PlanningAgent,
         parameters={
             "rule": rule,
             "gain": gain,
@@ -101,13 +105,13 @@ def _refuse_if_too_large(task: Task) -> None:
         require_count(name, count, most=most)
 
 
-def _add_pools(blueprint: Blueprint) -> None:
+def _add_pools(blueprint: Blueprint, plasticity: bool) -> None:
     """In the order of one sweep: values backwards, then the policy, then states forwards."""
     add_offers(blueprint)
     for step in reversed(blueprint.steps):
         add_values(blueprint, step)
     add_chosen_value(blueprint)
-    add_dopamine(blueprint)
+    add_dopamine(blueprint, plasticity)
     add_outcome_expectations(blueprint)
     add_policies(blueprint)
     for step in blueprint.steps:

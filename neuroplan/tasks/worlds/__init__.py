@@ -1,24 +1,28 @@
 """The world's side of a run: what a task or a game shows, offers and pays on each trial, and when."""
 
 from neuroplan.tasks.game import Game
+from neuroplan.tasks.pavlovian import Pavlovian
 from neuroplan.tasks.task import Task
 from neuroplan.tasks.worlds import task_history
 from neuroplan.tasks.worlds.base import Session, World
 from neuroplan.tasks.worlds.game import GameWorld
+from neuroplan.tasks.worlds.pavlovian import PavlovianWorld
 from neuroplan.tasks.worlds.task import TaskWorld
 
 
-def world_for(task: Task | Game | None, session: Session) -> World:
+def world_for(task: Task | Game | Pavlovian | None, session: Session) -> World:
     if isinstance(task, Task):
         return TaskWorld(task, session)
+    if isinstance(task, Pavlovian):
+        return PavlovianWorld(task, session)
     return World(session) if task is None else GameWorld(task, session)
 
 
-def shown_inputs(task: Task | Game) -> list[str]:
+def shown_inputs(task: Task | Game | Pavlovian) -> list[str]:
     """The conditions that a recorded table must give, if they vary."""
     return task_history.shown_inputs(task) if isinstance(task, Task) else []
 
 
-def sets_the_pace(task: Task | Game | None) -> bool:
+def sets_the_pace(task: Task | Game | Pavlovian | None) -> bool:
     """Whether the world ends each step, and not the agent's response."""
-    return isinstance(task, Game)
+    return isinstance(task, Game | Pavlovian)

@@ -55,6 +55,8 @@ class Session:
     """The most seconds for a decision."""
     acting: bool = True
     """If not, the agent is shown the first step and thinks about it."""
+    usual_delays: Mapping[str, float] = field(default_factory=dict)
+    """Where the timing is silent, what the agent needs in place of the world's usual delays."""
     read_elsewhere: Sequence[str] = ()
     """Conditions that the agent or an intervention reads."""
 
@@ -110,6 +112,7 @@ class World:
         self.size = session.trials * session.runs
         self.acting = session.acting and bool(self.actions)
         self.timing = timing if session.timing is None else amended(timing, session.timing, "timing")
+        self.usual_timing = replace(self.usual_timing, **session.usual_delays)
         self.uniform = cache(self._uniform)
         self.table = self._conditions()
         self._restrictions = {
