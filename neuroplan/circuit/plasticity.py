@@ -41,4 +41,4 @@ class Plasticity:
     def updated(self, weights: Floats, drive: Floats) -> Floats:
         """The weights after an update in which their factors multiplied to `drive`."""
         rates = self.rate if self.loss_rate is None else np.where(drive < 0, self.loss_rate, self.rate)
-        return np.minimum(np.maximum(weights + rates * drive, self.least), self.most)
+        return np.asarray((weights + rates * drive).clip(self.least, self.most))

@@ -26,7 +26,7 @@ def chain(**learning):
         "c": {"go": "end"},
     }
     return npl.Task.from_names(
-        moves, {"b": -2, "end": 6}, start="s", horizon=4, learning=npl.Learning(**learning)
+        moves, {"b": -2, "end": 6, "quit": 0}, start="s", horizon=4, learning=npl.Learning(**learning)
     )
 
 
