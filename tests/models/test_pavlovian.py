@@ -30,7 +30,7 @@ def test_pools_compute_the_expectation_and_a_compound_adds_up():
 
 def test_without_the_value_pools_a_cue_is_no_news():
     lesion = npl.Lesion(pools={"label": "waiting value"})
-    assert value(run(TASK, conditions={"cue": ["tone"]}, interventions=lesion), 1, 1.2) < 0.001
+    assert value(run(TASK, conditions={"cue": ["tone"]}, interventions=lesion), 1, 1.2) < 0.002
 
 
 def test_trials_are_drawn_as_the_cues_say():

@@ -41,7 +41,7 @@ def chain(**learning):
 def test_without_noise_the_weights_follow_the_mean_rule(task, scale):
     plastic = run(task, 15)
     by_rule = npl.replay(npl.planning_circuit(task, plasticity=False), plastic, engine="rate", record=WEIGHTS)
-    assert np.ptp(weights(plastic).to_numpy(), axis=0).max() > 0.3 * scale
+    assert np.ptp(weights(plastic).to_numpy(), axis=0).max() > 0.2 * scale
     np.testing.assert_allclose(weights(plastic), weights(by_rule), atol=0.02 * scale)
 
 

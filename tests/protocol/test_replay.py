@@ -107,7 +107,7 @@ def test_a_step_with_one_option_is_no_choice_of_the_circuits():
 def test_trials_without_a_choice_teach_nothing():
     circuit = npl.planning_circuit(npl.tasks.bandit())
     animal = session(3, choice=[None, "left", "left"], reward=[np.nan, 1, 1])
-    run = npl.replay(circuit, [animal, animal], seed=3, workers=1)[1]
+    run = npl.replay(circuit, [animal, animal], engine="rate", seed=3, workers=1)[1]
     assert run.trials.choice_time.isna().tolist() == [True, False, False]
     value = rates(run, "offer value (left arm)", (0.2, 0.9))
     np.testing.assert_allclose(value, [45, 45, 52.5], atol=1.5)

@@ -80,6 +80,7 @@ class LearningAgent(PlanningAgent):
         super().__init__(run)
         assert self.task.learning is not None
         self.rule = self.task.learning
+        self.moves_are_chancy = np.diff(self.task.possible_transitions.indptr).max() > 1
         self.plastic = set(run.circuit.plastic) if run.continuous and np.isinf(run.until) else set()
         """The slots that learn from activity."""
         self.parameters["plasticity"] = bool(self.plastic)
@@ -106,7 +107,7 @@ class LearningAgent(PlanningAgent):
             self.knowledge.learners.rewards[:] = self.synapses.weights[REWARD_WEIGHTS]
         if TRANSITION_COUNTS in self.plastic:
             self.knowledge.learners.counts[:] = self.synapses.weights[TRANSITION_COUNTS]
-        self.arrived_at = np.zeros(len(self.batch))
+        self.last_news = np.zeros(len(self.batch))
         super().begin()
 
     def weights(self) -> dict[str, Floats]:
@@ -120,7 +121,12 @@ class LearningAgent(PlanningAgent):
 
     def see(self, sight: Sight) -> None:
         super().see(sight)
-        self.arrived_at[sight.rows] = self.batch.now[sight.rows]
+        if self.moves_are_chancy:
+            self.last_news[sight.rows] = self.batch.now[sight.rows]
+
+    def commit(self, sight: Sight, actions: Indices) -> None:
+        super().commit(sight, actions)
+        self.last_news[sight.rows] = self.batch.now[sight.rows]
 
     def receive(self, sight: Sight, rewards: Floats) -> None:
         if REWARD_WEIGHTS not in self.plastic:
@@ -129,8 +135,8 @@ class LearningAgent(PlanningAgent):
         batch, felt = self.batch, self.rule.worth_of(rewards)
         due = (rewards != 0) | self.task.terminal[sight.observed] | (sight.step == self.world.steps)
         rows, states = sight.rows[due], sight.observed[due]
-        # Any sooner, and the response to the arrival would be taken for one to the reward.
-        batch.run_until(self.arrived_at[rows] + self.dopamine.clearance, rows=rows)
+        # Any sooner, and the response to the choice or the arrival would be taken for one to the reward.
+        batch.run_until(self.last_news[rows] + self.dopamine.clearance, rows=rows)
         position = self.circuit.slots["received"]
         expected = batch.slots[rows, position]
         super().receive(sight, rewards)
