@@ -112,7 +112,10 @@ class World:
         self.size = session.trials * session.runs
         self.acting = session.acting and bool(self.actions)
         self.timing = timing if session.timing is None else amended(timing, session.timing, "timing")
-        self.usual_timing = replace(self.usual_timing, **session.usual_delays)
+        unset = {
+            name: each for name, each in session.usual_delays.items() if getattr(self.timing, name) is None
+        }
+        self.timing = replace(self.timing, **unset)  # type: ignore[arg-type]
         self.uniform = cache(self._uniform)
         self.table = self._conditions()
         self._restrictions = {
