@@ -41,11 +41,13 @@ nav:
   - Guides:
       - docs/tasks.md
       - docs/simulating.md
+      - docs/timing.md
       - docs/model-files.md
       - docs/data.md
       - docs/fitting.md
       - docs/comparing.md
       - docs/brian2.md
+      - docs/your-own-model.md
   - The models:
       - docs/circuit.md
       - docs/active-inference.md

@@ -17,8 +17,11 @@ from neuroplan.protocol.agent import Agent
 from neuroplan.protocol.batch import Batch, Preparation
 from neuroplan.protocol.settings import Record
 from neuroplan.protocol.store import Kept, Store
+from neuroplan.recording.mapped import page_out
 from neuroplan.recording.recording import Recording
 from neuroplan.tasks.parsing import Floats
+
+_TRIALS_IN_MEMORY = 256
 
 
 def chosen_pools(circuit: Circuit, record: Record) -> Indices:
@@ -124,8 +127,11 @@ class Recorder:
             from neuroplan.protocol.spikes_by_unit import file_spikes
 
             kept, cursors = [each for piece in pieces for each in piece.spikes], offsets[:-1].copy()
-            for index, start in zip(order.tolist(), starts.tolist(), strict=True):
-                file_spikes(kept[index](), start, self._engine.dt, cursors, np.asarray(times))
+            for trial, index in enumerate(order.tolist()):
+                file_spikes(kept[index](), starts[trial], self._engine.dt, cursors, np.asarray(times))
+                if trial % _TRIALS_IN_MEMORY == 0:
+                    page_out(times)
+            page_out(times)
         return times, offsets
 
     def _rates(self, pieces: list[Piece], trials: int) -> xr.DataArray:
@@ -137,6 +143,7 @@ class Recorder:
                 piece.trials.tolist(), bins.tolist(), bins.cumsum().tolist(), strict=True
             ):
                 rates[trial, :count], rates[trial, count:] = flat[end - count : end], np.nan
+            page_out(rates)
         centres = (
             (np.arange(most) + 0.5) * self._probes.ticks_per_bin - self._onset_tick
         ) * self._engine.tick

@@ -22,7 +22,10 @@ class Store:
     def __init__(self, folder: str | PathLike[str] | None, expected_bytes: float) -> None:
         self._folder, self._held, self._lock = folder or tempfile.gettempdir(), 0, Lock()
         self._file: Any = None
+        self._budget = MEMORY_BUDGET
         if expected_bytes > MEMORY_BUDGET:
+            # It will go to disk anyway, so there is little to gain from holding a part.
+            self._budget //= 8
             # The trials' pieces and the arrays made from them exist side by side for a while.
             free = shutil.disk_usage(self._folder).free
             if 2 * expected_bytes > free:
@@ -35,7 +38,7 @@ class Store:
         """Take an array, and return a function that gives it back."""
         with self._lock:
             self._held += array.nbytes
-            if self._held <= MEMORY_BUDGET:
+            if self._held <= self._budget:
                 return lambda: array
             self._file = self._file or tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
             position = self._file.seek(0, 2)
@@ -49,7 +52,7 @@ class Store:
 
     def allocate(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        if size <= MEMORY_BUDGET:
+        if size <= self._budget:
             return np.empty(shape, dtype)
         if size > shutil.disk_usage(self._folder).free:
             raise NeuroplanError(f"{self._folder} has no room for {size / 1e9:.1f} GB of recording")

@@ -24,6 +24,7 @@ from .. import periods
 from ..contents import Contents
 from ..events import LIMITS
 from ..files import AnyPath, atomic_path
+from ..mapped import page_out
 from ..signals import sampled_together
 from .encoding import ARRAYS, FORMAT_VERSION, OURS, Note, describe_array, encode_column, to_json
 
@@ -53,6 +54,7 @@ def save(recording: Contents, path: AnyPath, *, overwrite: bool = False) -> None
             rows = max(1, _BLOCK_BYTES // max(1, array.itemsize * prod(array.shape[1:])))
             for start in range(0, len(array), rows):
                 placeholder.dataset[start : start + rows] = array[start : start + rows]
+                page_out(array)
 
 
 class _PatientFile(FileIO):
