@@ -9,13 +9,19 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "neuroplan"
 # The exact solvers each serve one kind, and check that they were given it.
 SCIENCE = ("tasks", "inference", "models", "paradigms")
-GENERAL = [path for path in sorted(PACKAGE.rglob("*.py")) if path.relative_to(PACKAGE).parts[0] not in SCIENCE]
+GENERAL = [
+    path for path in sorted(PACKAGE.rglob("*.py")) if path.relative_to(PACKAGE).parts[0] not in SCIENCE
+]
 PARTICULAR_COLUMNS = re.compile(r"offer_[ab]|side_a|chosen_juice|cued|(left|right) arm")
 
 
 def breaches(source):
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("isinstance", "issubclass", "require_type"):
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in (
+            "isinstance",
+            "issubclass",
+            "require_type",
+        ):
             if re.search(r"\b(Task|Game)(World)?\b", ast.unparse(node.args[-1])):
                 yield ast.unparse(node)
         elif isinstance(node, ast.Constant | ast.Attribute):
