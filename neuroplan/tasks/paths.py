@@ -14,10 +14,10 @@ def state_graph(transitions: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((transitions.data, (origins, transitions.indices)), shape=(states, states))
 
 
-def fewest_moves(graph: sparse.sparray, origins: NDArray[np.bool_]) -> Floats:
+def fewest_moves(graph: sparse.csr_array | sparse.csc_array, origins: NDArray[np.bool_]) -> Floats:
     """To each state from the nearest of the origins, or infinity."""
     moves, frontier, count = np.where(origins, 0, np.inf), origins, 0
-    arrivals = sparse.csr_array(graph).T
+    arrivals = graph.T
     while frontier.any():
         frontier, count = (arrivals @ frontier > 0) & np.isinf(moves), count + 1
         moves[frontier] = count
