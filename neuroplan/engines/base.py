@@ -19,6 +19,7 @@ from neuroplan.tasks.parsing import Floats
 
 Seeds = NDArray[np.uint32]
 SEED_WORDS = 4
+_FIRST_BINNED = 30_000_000
 _DT_DIVIDES = 0.005
 _COARSEST_DT = 0.001
 
@@ -71,8 +72,16 @@ class Engine(ABC):
     def new_state(self, traces: NDArray[Any], first_tick: int, last_tick: int) -> State:
         trials, pools = traces.shape
         bins = -(-last_tick // self.probes.ticks_per_bin) if self.probes.ticks_per_bin else 0
-        binned = np.zeros((trials, bins, pools), dtype=np.float32)
+        binned = np.zeros((trials, min(bins, _FIRST_BINNED // (trials * pools)), pools), dtype=np.float32)
         return State(np.full(trials, first_tick), traces, binned, [[] for _ in range(trials * self.spikes)])
+
+    def make_room(self, state: State, tick: int) -> None:
+        """Let the rates be binned up to this tick. Most trials end long before the last that they could reach."""
+        trials, held, pools = state.binned.shape
+        needed = -(-tick // self.probes.ticks_per_bin) if self.probes.ticks_per_bin else 0
+        if needed > held:
+            grown = np.zeros((trials, max(needed, 2 * held), pools), dtype=np.float32)
+            grown[:, :held], state.binned = state.binned, grown
 
     @abstractmethod
     def start(self, seeds: Seeds, traces: Floats, first_tick: int, last_tick: int) -> State:

@@ -52,7 +52,7 @@ def task_graph(ax: Axes, task: Task) -> Axes:
             text = task.states[state] + (f"\nreward {reward:g}" if reward else "")
             nodes[step, task.states[state]] = place, _node(ax, place, text, INK, 0.1 * task.terminal[state])
     moves = task.moves()
-    for step in range(task.horizon):
+    for step in range(len(task.reachable) - 1):
         for state, action, following, chance, _ in moves.itertuples(index=False):
             if (step, state) in nodes:
                 index = task.actions.index(action)

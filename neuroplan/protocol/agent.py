@@ -79,6 +79,8 @@ class Agent:
     batch: Batch
     synapses: Synapses
     """The circuit's plastic weights, if it has any."""
+    typical_decision = 1.0
+    """Seconds, for estimates of memory and time."""
     latency = 0.0
     """Seconds that each event takes to reach the circuit."""
     learns = False
@@ -204,6 +206,10 @@ class Agent:
         """The share at which the bound starts."""
         return self.threshold or 1.0
 
+    def seconds_to_fall(self, sight: Sight) -> ArrayLike:
+        """The time in which a falling bound reaches 1 / options."""
+        return self._falls_over
+
     def _readout(self, sight: Sight) -> Readout:
         batch, rows = self.batch, sight.rows
         pools, (start, lowest) = np.full((len(batch), len(self.response_pools)), -1), np.ones((2, len(batch)))
@@ -212,7 +218,8 @@ class Agent:
         if np.isfinite(self._falls_over):
             # Just under 1 / actions, so that rounding cannot keep an exact tie from ending.
             lowest[rows] = np.minimum(start[rows], (1 - 1e-5) / sight.options.sum(axis=1))
-        fall = (start - lowest) / self._falls_over * self.run.tick
+        fall = np.zeros(len(batch))
+        fall[rows] = np.divide((start - lowest)[rows] * self.run.tick, self.seconds_to_fall(sight))
         return Readout(pools, start + fall * batch.state.clock, fall, lowest, _LEAST_TOTAL)
 
     def commit(self, sight: Sight, actions: Indices) -> None:

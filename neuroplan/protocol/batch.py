@@ -128,6 +128,7 @@ class Batch:
                 trigger.mark(self.trials[affected])
             effects = list(zip(preparation.effects, acting, strict=True))
             epoch = Epoch(self.engine.circuit, self.slots, until, readout or Readout.none(len(self)), effects)
+            self.engine.make_room(self.state, int(until.max()))
             crossed |= self.engine.advance(self.state, epoch)
             if self.every:
                 due = (clock - preparation.onset_tick) % preparation.ticks(self.every[0]) == 0

@@ -30,7 +30,6 @@ _BATCH_BYTES = 50e6
 # A fraction of a second: long enough to hide the cost of Python, and short enough for progress.
 _BATCH_NEURON_STEPS = 6e8
 _TYPICAL_DRIVE = 0.4
-_TYPICAL_DECISION = 1.0
 
 
 @dataclass(frozen=True)
@@ -106,8 +105,8 @@ def run(agent: Agent, timeline: Timeline, job: Job, metadata: dict[str, Any]) ->
 def _lengths(agent: Agent, timeline: Timeline, until: float) -> tuple[float, float]:
     """The most seconds that a trial can last, and about how many it does."""
     world, cut_off = agent.world, timeline.onset + until
-    longest = timeline.length(agent.patience).max() + agent.overtime
-    typical = timeline.length(min(agent.patience, _TYPICAL_DECISION))
+    longest = timeline.length(agent.patience, world.steps).max() + agent.overtime
+    typical = timeline.length(min(agent.patience, agent.typical_decision), world.usual_steps)
     if world.acting:
         # Each event is rounded to the engine's tick, so leave room for that.
         longest += (world.steps + 2) * (2 * agent.latency + 3 * agent.run.tick)

@@ -20,6 +20,7 @@ from .mazes import maze as maze
 from .mazes import six_junction_maze as six_junction_maze
 from .sequential import lever_sequences as lever_sequences
 from .sequential import t_maze as t_maze
+from .sequential import tiger as tiger
 from .settings import Learning as Learning
 from .settings import Offer as Offer
 from .task import Task as Task

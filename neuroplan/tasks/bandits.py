@@ -12,7 +12,7 @@ from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.settings import Learning
 from neuroplan.tasks.task import Task
 
-_REWARD_LEARNING = Learning(transitions=False, initial_reward=0.5)
+_REWARD_LEARNING = Learning(transitions=False, initial_reward=0.5, curiosity=0)
 _ARMS = ("left arm", "right arm")
 _SECOND_STAGE = ("Aa", "Ab", "Ba", "Bb")
 

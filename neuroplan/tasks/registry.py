@@ -16,6 +16,7 @@ _MAKERS: tuple[Callable[..., Task | Game | Pavlovian], ...] = (
     choices.contingency,
     sequential.t_maze,
     sequential.lever_sequences,
+    sequential.tiger,
     mazes.maze,
     mazes.grid_maze,
     mazes.detour,

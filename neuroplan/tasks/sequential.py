@@ -1,4 +1,4 @@
-"""Built-in tasks with two choices in a row."""
+"""Built-in tasks with several choices in a row."""
 
 from neuroplan.errors import require_number
 from neuroplan.tasks.task import Task
@@ -45,4 +45,35 @@ def lever_sequences(devalued: bool = False, degraded: bool = False) -> Task:
         horizon=2,
         name="lever-sequences",
         paradigm="sequence",
+    )
+
+
+def tiger(listening_cost: float = 1.0, accuracy: float = 0.85, endless: bool = False) -> Task:
+    """The tiger problem of Kaelbling, Littman and Cassandra. One door hides a tiger (−100), the other a prize (10).
+
+    Listening has a cost, and tells the tiger's side with this accuracy. Opening a door ends the trial. If the task is
+    `endless` the tiger hides again instead, and rewards are discounted by 0.95.
+    """
+    cost, right = (
+        require_number("listening_cost", listening_cost, above=0),
+        require_number("accuracy", accuracy, least=0.5, most=1),
+    )
+    sides, either = ("left", "right"), {"tiger left": 0.5, "tiger right": 0.5}
+    after = either if endless else {"done": 1.0}
+    return Task.from_names(
+        {state: {"listen": state, "left": after, "right": after} for state in either}
+        | ({} if endless else {"done": {}}),
+        {
+            f"tiger {side}": {"listen": -cost} | {door: -100 if door == side else 10 for door in sides}
+            for side in sides
+        },
+        start=either,
+        discount=0.95 if endless else 1,
+        observations={
+            "listen": {
+                f"tiger {side}": {f"growl {heard}": right if heard == side else 1 - right for heard in sides}
+                for side in sides
+            }
+        },
+        name="tiger",
     )

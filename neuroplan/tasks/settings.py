@@ -76,7 +76,12 @@ class Learning:
     reinforcement_rate: float = 0.5
     """The share of that running average which each choice replaces."""
 
+    curiosity: float = 1.0
+    """A state never visited is hoped to pay the best reward so far, plus this share of its size. With 0 the agent
+    explores only by chance. A fit leaves it out, as it ends with the first visit."""
+
     def __post_init__(self) -> None:
+        require_number("learning: curiosity", self.curiosity, least=0, most=100)
         for name in ("forgetting", "reward_rate", "habit_rate", "reinforcement_rate"):
             require_number(f"learning: {name}", getattr(self, name), least=0, most=1)
         for name in ("loss_rate", "reversal"):

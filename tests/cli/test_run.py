@@ -49,7 +49,7 @@ def test_run_prints_a_summary_and_never_overwrites(capsys):
     saved = npl.load("results/t-maze/recording.nwb")
     direct = npl.simulate(npl.planning_circuit(npl.tasks.t_maze()), 4, seed=1)
     assert (saved.spike_times == direct.spike_times).all()
-    assert saved.metadata["circuit"]["rule"] == "posterior" and saved.metadata["task"]["horizon"] == 2
+    assert saved.metadata["circuit"]["rule"] == "scaled" and saved.metadata["task"]["horizon"] == 2
     assert Path("results/t-maze/overview.png").read_bytes().startswith(b"\x89PNG")
 
     assert main(["run", "t-maze", "--out", "results/t-maze"]) == 2
@@ -66,7 +66,7 @@ def test_a_model_file_as_windows_saves_it():
 
 def test_settings_change_a_built_in_only_where_they_speak():
     task = npl.Experiment({"builtin": "bandit", "learning": {"forgetting": 0.3}}).task
-    assert task.learning == npl.Learning(transitions=False, initial_reward=0.5, forgetting=0.3)
+    assert task.learning == npl.Learning(transitions=False, initial_reward=0.5, curiosity=0, forgetting=0.3)
 
 
 def test_sweep_takes_its_grid_from_the_file_and_the_command_line():

@@ -19,8 +19,8 @@ def moves_of(task):
 def best_path(task):
     policy, moves = npl.plan(task, 500, rule="local").policy[-1], moves_of(task)
     state, path = task.states[task.start.argmax()], []
-    while len(path) < task.horizon and not task.terminal[task.states.index(state)]:
-        path.append(policy.sel(step=len(path), state=state).idxmax().item())
+    while len(path) < 20 and not task.terminal[task.states.index(state)]:
+        path.append(policy.sel(step=0, state=state).idxmax().item())
         state = moves[state, path[-1]]
     return path
 
@@ -47,7 +47,7 @@ def test_the_step_cost_decides_between_a_near_goal_and_a_better_far_one():
 def test_several_starts_are_equally_likely_and_each_can_reach_the_goal():
     task = maze("S...GS")
     assert sorted(task.start[task.start > 0]) == [0.5, 0.5]
-    assert task.horizon == 4
+    assert (task.horizon, maze("S...GS", step_cost=0).horizon) == (None, 4)
 
 
 @pytest.mark.parametrize("text", [BLOCKS, THIN])
@@ -131,7 +131,7 @@ def test_random_thin_walls_give_the_distances_of_their_graph(rows, columns, widt
         with pytest.raises(npl.NeuroplanError, match="no path"):
             maze("\n".join(lines))
     else:
-        assert maze("\n".join(lines)).horizon == distance
+        assert maze("\n".join(lines), step_cost=0).horizon == distance
 
 
 def test_the_grid_maze_has_one_way_to_the_goal():

@@ -93,7 +93,6 @@ def test_reordering_leaves_spiking_choices_the_same():
 @pytest.mark.parametrize("arithmetic", ARITHMETICS)
 def test_spikes_take_left_left_in_the_t_maze(arithmetic):
     circuit = npl.planning_circuit(npl.tasks.t_maze(), arithmetic=arithmetic)
-    assert circuit.parameters["rule"] == "posterior"
     assert (npl.simulate(circuit, 200, seed=0, record=NOTHING).trials.choices == "left-left").mean() >= 0.95
 
 
@@ -112,24 +111,17 @@ def test_spikes_collect_the_gain_on_random_stochastic_tasks(arithmetic):
 
 def test_a_deep_task_gets_pools_that_solve_it_or_is_refused():
     circuit = npl.planning_circuit(chain(10))
-    assert circuit.parameters["rule"] == "local"
     assert npl.simulate(circuit, 8, seed=0, record=NOTHING).trials.reward.sum() >= 7
     with pytest.raises(npl.NeuroplanError, match=f"use neurons={circuit.neurons}"):
         npl.simulate(npl.planning_circuit(chain(10), neurons=50))
 
 
-def test_conditions_that_deepen_a_task_get_the_time_or_are_refused():
-    def goal_by_conditions(depth, **options):
-        task = chain(depth)
-        goal, reward = task.states[task.rewards.argmax()], task.rewards.max()
-        circuit = npl.planning_circuit(task.replace(rewards={goal: 0}), **options)
-        run = npl.simulate(circuit, 8, conditions={f"reward_{goal}": reward}, seed=0, record=NOTHING)
-        return (run.trials.outcome == goal).sum()
-
-    built = npl.planning_circuit(chain(10))
-    with pytest.raises(npl.NeuroplanError, match=f"under these conditions.*use neurons={built.neurons}"):
-        goal_by_conditions(10, rule="local")
-    assert goal_by_conditions(10, rule="local", neurons=built.neurons) >= 7
+def test_a_goal_that_only_the_conditions_reward_is_reached_too():
+    task = chain(10)
+    goal, reward = task.states[task.rewards.argmax()], task.rewards.max()
+    circuit = npl.planning_circuit(task.replace(rewards={goal: 0}))
+    run = npl.simulate(circuit, 8, conditions={f"reward_{goal}": reward}, seed=0, record=NOTHING)
+    assert (run.trials.outcome == goal).sum() >= 7
 
 
 def test_a_penalty_that_is_easily_avoided_does_not_cut_planning_short():

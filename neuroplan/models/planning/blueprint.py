@@ -9,14 +9,16 @@ from numpy.typing import ArrayLike
 
 from neuroplan.circuit.arithmetic import fit_sum_of_logs
 from neuroplan.circuit.neuron import Neuron
-from neuroplan.circuit.wiring import Branch, Pool, Sum, Wiring, total
+from neuroplan.circuit.wiring import DEFAULT_NEURONS, FAST_SYNAPSE, Branch, Pool, Sum, Wiring, total
 from neuroplan.models.dopamine import Dopamine, Midbrain
+from neuroplan.models.planning.depth import SHALLOW
 from neuroplan.models.planning.slots import PlanningSlots
 from neuroplan.tasks.task import Task
 
 CHOSEN_VALUE = Pool("chosen value")
 ADAPTATION_TIME = 0.35
 DIVISOR_FLOOR = 0.1
+_FEW_CHOICES = 100
 
 Choice = tuple[int, int, int]
 """A step, a state and an action."""
@@ -31,8 +33,11 @@ class Blueprint:
     """Each part of the circuit is a function that adds its pools to a blueprint's `wiring`."""
 
     task: Task
+    """As it is planned. It has no horizon if the circuit is recurrent. Hidden states are replaced by beliefs."""
     rule: str
     gain: float
+    step_gains: Sequence[float]
+    neurons: int
     dopamine: Dopamine | None
     neuron: Neuron
     arithmetic: str
@@ -41,7 +46,7 @@ class Blueprint:
 
     @cached_property
     def slots(self) -> PlanningSlots:
-        return PlanningSlots(self.task, self.wiring)
+        return PlanningSlots(self.task, self.wiring, self.rule == "scaled")
 
     @property
     def midbrain(self) -> Midbrain | None:
@@ -50,7 +55,24 @@ class Blueprint:
     @property
     def steps(self) -> range:
         """The steps that have pools of their own."""
-        return range(self.task.horizon)
+        return range(self.task.horizon or 1)
+
+    @property
+    def recurrent(self) -> bool:
+        return self.task.horizon is None
+
+    @cached_property
+    def lean(self) -> bool:
+        """A large recurrent circuit leaves out the pools that nothing reads, where each state would need its own."""
+        return self.recurrent and self.task.offered[self.task.reachable[0]].sum() > _FEW_CHOICES
+
+    @cached_property
+    def value_synapse(self) -> float:
+        """On a long path delays add up, so values pass as quickly as the noise of the pools allows."""
+        if self.rule != "scaled" or (not self.recurrent and self.task.depth <= SHALLOW):
+            return FAST_SYNAPSE
+        spikes = self.neurons * self.neuron.peak_rate / (DEFAULT_NEURONS * Neuron.peak_rate)
+        return FAST_SYNAPSE * float(np.clip(spikes**-0.5, 0.5, 1))
 
     def pool(self, label: str, step: int | None, state: int | None, action: int | None = None) -> Pool:
         state_name = None if state is None else self.task.states[state]
@@ -72,13 +94,13 @@ class Blueprint:
 
     def value(self, step: int, state: int) -> Sum:
         """V: the sum of the gated action values, or the status quo once the trial is over."""
-        if step == len(self.steps) or self.task.terminal[state]:
+        if step == self.task.horizon or self.task.terminal[state]:
             return self.slots.neutral
-        return self.over_actions("gated action value", step, state)
+        return self.over_actions("gated action value", 0 if self.recurrent else step, state)
 
     def to_go(self, step: int, state: int) -> Pool:
         """U. On the last step that is the offer value itself."""
-        last = step == self.steps[-1]
+        last = step + 1 == self.task.horizon
         return self.pool("offer value", None, state) if last else self.pool("value to go", step, state)
 
     def occupancy(self, step: int, state: int) -> Sum:
@@ -92,7 +114,24 @@ class Blueprint:
 
     def add_complement(self, pool: Pool, region: str) -> None:
         """Reward is binary, so a value message has a second component. These are the cells of negative slope."""
-        self.wiring.define(Pool(f"{pool.encodes[0]} complement", *pool.encodes[1:]), region, 1 - pool)
+        if not (self.lean and pool.encodes[2]):
+            self.wiring.define(Pool(f"{pool.encodes[0]} complement", *pool.encodes[1:]), region, 1 - pool)
+
+    def summed_action_value(self, choice: Choice) -> Sum:
+        """Q: the values to go of the states that the action leads to, by their chances, and its own reward."""
+        onward = (weight * self.to_go(choice[0], to) for to, weight in self.slots.onward(*choice))
+        return total(onward) + self.slots.action_input(*choice)
+
+    def action_value(self, choice: Choice) -> list[Branch]:
+        """The same, in this circuit's arithmetic."""
+        parts = [(chance, self.to_go(choice[0], to)) for to, chance in self.slots.outcomes(*choice[1:])]
+        if self.arithmetic != "sum-of-logs" or (self.recurrent and len(parts) == 1):
+            return [Branch(self.summed_action_value(choice))]
+        # A product has no place for a summand, so the action's own reward acts as it would on a rate of one half.
+        return [
+            *self.transition_sum(parts, 1.0, Sum()),
+            Branch(self.slots.action_input(*choice), 2, linear=True),
+        ]
 
     def transition_sum(
         self, parts: Sequence[tuple[Sum | float, Pool]], gate: Sum | float, seen: Sum

@@ -1,72 +1,115 @@
-"""Match the rule, the pool size and the time allowed to the depth of a task.
+"""Fit the circuit and its bound to the shape of a task: how deep it is, how large, and whether it is left to chance.
 
-Exact planning tells how many iterations a rule needs. The policy pools' own noise makes them drift
-meanwhile, so a plan that takes longer needs larger pools.
+No bound or pool size depends on a reward, or on the solution.
 """
 
 from math import ceil
 
 import numpy as np
+from scipy.special import expit, logit
 
+from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import DEFAULT_DT, Neuron, calibrate
 from neuroplan.circuit.wiring import DEFAULT_NEURONS
-from neuroplan.inference.evaluation import best_value
-from neuroplan.inference.planning import plan
+from neuroplan.errors import NeuroplanError
+from neuroplan.inference.optimum import expected_return, solve
+from neuroplan.protocol.agent import USUAL_DECISION_TIME
+from neuroplan.protocol.settings import FallingBound
+from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.task import Task
 
 POLICY_SYNAPSE = 0.1
 """At gain 1, one iteration takes this long."""
-USUAL_PLANNING_TIME = 2.0
-_LAG_PER_STEP = 0.04
-_MOST_ITERATIONS = 4_000
-_TOLERATED_REGRET = 0.05
-_TOLERATED_DRIFT = 1.0
-"""The variance that noise may add to the log odds of a choice while the plan forms."""
+SHALLOW = 2
+_SECONDS_PER_STEP = 0.27
+_LONGEST_WAVE = 3.0
+_LONG_HORIZON = 20
+_LOG_ODDS_PER_STEP = 0.5
+_HIGHEST_BOUND = 0.99
+_HABIT_MARGIN = 0.08
 
 
-def choose_rule(task: Task, gain: float) -> str:
-    """The paper's rule, unless in the usual time it gains clearly less than the local one, or is not done."""
-    if task.horizon == 1:
-        return "posterior"
-    iterations = ceil(USUAL_PLANNING_TIME * gain / POLICY_SYNAPSE)
-    posterior, local = (
-        np.ptp(plan(task, iterations, rule=rule, every=iterations).value.values)
-        for rule in ("posterior", "local")
-    )
-    keeps_up = posterior >= 0.97 * local - 1e-12
-    return (
-        "posterior" if keeps_up and planning_time(task, "posterior", gain) <= USUAL_PLANNING_TIME else "local"
-    )
+def planned_task(task: Task, rule: str, recurrent: bool) -> Task:
+    """The task whose states and steps have pools. Steps that no trial reaches count only in the paper's means."""
+    if recurrent and task.horizon is not None:
+        task = task.replace(horizon=None)
+    task = task.as_planned
+    return task.replace(horizon=task.depth) if rule == "scaled" and (task.horizon or 0) > task.depth else task
 
 
-def planning_time(task: Task, rule: str, gain: float) -> float:
-    """Seconds until the plan loses under 5% of what is at stake. Near ties cost no time."""
-    if task.horizon == 1:
-        return 0.0
-    tolerated = _TOLERATED_REGRET * _stake(task) / task.horizon + 1e-12
-    enough, iterations = best_value(task) - tolerated, 0
-    values = np.array([-np.inf])
-    while values[-1] < enough and iterations < _MOST_ITERATIONS:
-        iterations = max(40, 10 * iterations)
-        values = plan(task, iterations, rule=rule, every=iterations // 40).value.values
-    needed = iterations * (values[:-1] < enough).mean()
-    return float(needed * POLICY_SYNAPSE / gain + task.horizon * _LAG_PER_STEP)
+def time_left_matters(task: Task) -> bool:
+    """False without a horizon, or with one so long that ignoring it costs under 1% of the best return."""
+    if task.horizon is None:
+        return False
+    told = not (task.learning or task.variants or task.offers or task.schedule) and task.observations is None
+    if task.depth <= _LONG_HORIZON or not told or task.has_fixed_scale:
+        return True
+    try:
+        timeless = solve(task.replace(horizon=None)).policy[0]
+    except NeuroplanError:
+        return True
+    best = solve(task).expected_return
+    return best - expected_return(task, timeless) > 0.01 * abs(best)
 
 
-def _stake(task: Task) -> float:
-    """The range of ρ. A penalty counts for no more than the best prize, or one easily avoided would excuse any plan."""
-    utility = task.fitted_utility()
-    rho = utility(task.rewards)[task.reachable.any(axis=0)]
-    prize = rho.max() - utility.neutral
-    return float(min(np.ptp(rho), 2 * prize) if prize > 0 else np.ptp(rho))
+def planning_time(task: Task, rule: str) -> float:
+    """About how many seconds a reward on the last step takes to settle the first, at the default gain."""
+    seconds = _SECONDS_PER_STEP * task.depth * (task.depth > 1)
+    return min(seconds, _LONGEST_WAVE) if rule == "scaled" else seconds
 
 
-def neurons_needed(seconds: float, horizon: int, gain: float, neuron: Neuron) -> int:
-    """The pool size at which a plan that takes this long survives the noise of the pools that it integrates.
+def neurons_needed(task: Task, rule: str, gain: float, neuron: Neuron) -> int:
+    """The pool size at which noise adds a variance of 1 to the log odds of the first choice while the plan forms.
 
     Each pool on the way adds Fano / (spikes per second) to the relative variance of the evidence, and the
-    policy multiplies that by (gain / τ)². About 4 + 1.2 × horizon pools count, at half the peak rate.
+    policy multiplies that by (gain / τ)². About 4 + 1.2 × depth pools count, at half the peak rate.
     """
     fano = calibrate(neuron, DEFAULT_NEURONS, DEFAULT_DT).fano
-    drift_per_second = (gain / POLICY_SYNAPSE) ** 2 * (4 + 1.2 * horizon) * fano / (neuron.peak_rate / 2)
-    return ceil(drift_per_second * seconds / _TOLERATED_DRIFT)
+    drift_per_second = (gain / POLICY_SYNAPSE) ** 2 * (4 + 1.2 * task.depth) * fano / (neuron.peak_rate / 2)
+    return ceil(drift_per_second * planning_time(task, rule) * 3 / max(gain, 1))
+
+
+def recurrent_neurons(task: Task) -> int:
+    """Chance makes the differences between actions small, and so needs large pools. Large tasks get smaller ones."""
+    wanted, budget = (600, 700_000) if (task.transitions.data < 1).any() else (DEFAULT_NEURONS, 250_000)
+    pools = 2 * task.offered[task.reachable[0]].sum() + 3 * task.reachable[0].sum()
+    return int(np.clip(budget // pools // 10 * 10, 50, wanted))
+
+
+def steps_to_wait_for(task: Task, rule: str) -> int:
+    """How many later steps the first choice depends on. The recurrent circuit holds its own response back."""
+    return 0 if task.horizon is None or (rule != "scaled" and task.depth <= SHALLOW) else task.depth - 1
+
+
+def default_bound(steps_ahead: int, priors: Floats) -> tuple[Floats, Floats]:
+    """For each row of (row, option) priors, the share at which the bound starts, and the seconds over which it falls.
+
+    Near rewards reach a choice before far ones, and a habit is there before either. The bound starts beyond what they
+    can do alone, and leaves time to overturn them.
+    """
+    options, strongest = (priors > 0).sum(axis=1), priors.max(axis=1) / priors.sum(axis=1)
+    odds = np.maximum(priors.max(axis=1) / np.where(priors > 0, priors, np.inf).min(axis=1), 1)
+    for_depth = min(expit(logit(FallingBound.start) + _LOG_ODDS_PER_STEP * steps_ahead), _HIGHEST_BOUND)
+    left = np.minimum((1 - strongest) / (1 - 1 / np.maximum(options, 2)), 1)
+    for_habit = np.maximum(1 - (1 - for_depth) * left, strongest + _HABIT_MARGIN)
+    seconds = USUAL_DECISION_TIME * (1 + steps_ahead / 2 + np.log(odds))
+    return np.where(options > 1, for_habit, FallingBound.start), seconds
+
+
+def usual_decision_time(task: Task, rule: str) -> float:
+    """Seconds within which the first choice should be made."""
+    if task.horizon is None:
+        return min(2 * USUAL_DECISION_TIME + 0.05 * task.depth, 20)
+    habits = task.prior[task.reachable.any(axis=0) & ~task.terminal]
+    return float(default_bound(steps_to_wait_for(task, rule), habits)[1].max())
+
+
+def refuse_small_pools(circuit: Circuit, task: Task) -> None:
+    """On a shallow task, small pools only make choices noisier."""
+    rule = circuit.parameters["rule"]
+    needed = neurons_needed(task, rule, circuit.parameters["gain"], circuit.neuron)
+    if planning_time(task, rule) > USUAL_DECISION_TIME and circuit.neurons < needed:
+        raise NeuroplanError(
+            f"{task.name!r} is {task.depth} steps deep, and over so many the noise of {circuit.neurons} neurons a "
+            f"pool would spoil the plan; use neurons={needed} (strict=False runs it anyway)"
+        )

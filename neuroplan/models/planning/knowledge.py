@@ -26,7 +26,7 @@ class Knowledge:
 
     def before(self, trials: Indices) -> Beliefs:
         world, task = self.world, self.task
-        priors = np.broadcast_to(task.prior, (len(trials), task.horizon, *task.prior.shape))
+        priors = np.broadcast_to(task.prior, (len(trials), task.horizon or 1, *task.prior.shape))
         told = Beliefs(world.expected_rewards(trials), world.transitions(trials), priors)
         if task.learning is None:
             return told

@@ -13,7 +13,7 @@ from neuroplan.models.planning.blueprint import (
 def add_outcome_expectations(blueprint: Blueprint) -> None:
     """What the plan leads to. Nothing reads these pools; recorded cells do resemble them."""
     wiring, task = blueprint.wiring, blueprint.task
-    steps = range(task.horizon)
+    steps = blueprint.steps
     for step in steps:
         for state in blueprint.arrivals(step):
             offer = blueprint.pool("offer value", None, state)
@@ -25,7 +25,7 @@ def add_outcome_expectations(blueprint: Blueprint) -> None:
             )
     wiring.next_stage()
     for step in steps:
-        later = task.horizon - step - 1
+        later = len(steps) - step - 1
         now = total(blueprint.pool("outcome value", step, state) for state in blueprint.arrivals(step))
         wiring.define(Pool("expected reward", step), "OFC", now)
         if later:
@@ -35,10 +35,16 @@ def add_outcome_expectations(blueprint: Blueprint) -> None:
                 else blueprint.pool("weighted state value", step + 1, state)
                 for state in blueprint.arrivals(step)
             )
-            wiring.define(Pool("expected value to go", step), "OFC", (now + later * ahead) / (later + 1))
+            summed = now + task.discount * (ahead - blueprint.slots.neutral)
+            mean = (now + later * ahead) / (later + 1)
+            wiring.define(
+                Pool("expected value to go", step), "OFC", summed if blueprint.rule == "scaled" else mean
+            )
+        elif blueprint.recurrent:
+            wiring.define(Pool("expected value to go", step), "OFC", Pool("weighted state value", step))
     wiring.next_stage()
     for step in steps:
-        evidence = Pool("expected reward" if step == steps[-1] else "expected value to go", step)
+        evidence = Pool("expected reward" if step + 1 == task.horizon else "expected value to go", step)
         for state in blueprint.arrivals(step):
             factors = (
                 blueprint.occupancy(step + 1, state),
@@ -53,7 +59,7 @@ def add_chosen_outcomes(blueprint: Blueprint) -> None:
     adaptation = blueprint.adaptation
     task, inhibition = blueprint.task, adaptation / (1 - adaptation) * blueprint.wiring.continuous
     occupancy, resting_visits = task.start, np.zeros(len(task.states))
-    for _ in range(task.horizon if adaptation else 0):
+    for _ in range(len(blueprint.steps) if adaptation else 0):
         occupancy = task.transitions.T @ (occupancy[:, None] * task.prior).ravel()
         resting_visits += occupancy
     tau = ADAPTATION_TIME / (1 - adaptation) if adaptation else FAST_SYNAPSE

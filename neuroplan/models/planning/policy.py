@@ -11,32 +11,39 @@ from neuroplan.models.planning.blueprint import (
     Choice,
 )
 
-_RESPONSE_SYNAPSE = 0.03
-_NEUTRAL_ADVANTAGE = 0.4
+RESPONSE_SYNAPSE = 0.03
+NEUTRAL_ADVANTAGE = 0.4
+QUICK_POLICY_SYNAPSE = 0.03
 
 
 def add_policies(blueprint: Blueprint) -> None:
     """π' = π · (L / L̄)^gain. Half the evidence acts in cortex, and half comes through the striatum."""
-    wiring, choices = blueprint.wiring, list(blueprint.choices(range(blueprint.task.horizon)))
+    wiring, choices = blueprint.wiring, list(blueprint.choices(blueprint.steps))
     for choice in choices:
         half = _half_update(blueprint, choice, "SN")
-        wiring.define(blueprint.pool("advantage", *choice), "striatum", *half, scale=_NEUTRAL_ADVANTAGE)
+        wiring.define(blueprint.pool("advantage", *choice), "striatum", *half, scale=NEUTRAL_ADVANTAGE)
     wiring.next_stage()
     for choice in choices:
-        policy, planning = blueprint.pool("policy", *choice), blueprint.slots.planning(*choice)
-        # The small constant lets a pool that has fallen silent come back.
-        own = planning * (policy + 0.002 * wiring.continuous) + blueprint.slots.held(*choice)
-        rivals = planning * blueprint.over_actions("policy", *choice[:2]) + 1 - planning
-        wiring.define(
-            policy,
-            "DLPFC",
-            own,
-            Branch(rivals, -1, floor=DIVISOR_FLOOR),
-            blueprint.pool("advantage", *choice),
-            *_half_update(blueprint, choice, "VTA"),
-            scale=1 / _NEUTRAL_ADVANTAGE,
-            tau=depth.POLICY_SYNAPSE,
-        )
+        evidence = blueprint.pool("advantage", *choice), *_half_update(blueprint, choice, "VTA")
+        # Until the later steps are planned they mislead the first, so they are planned faster.
+        tau = QUICK_POLICY_SYNAPSE if choice[0] and blueprint.rule == "scaled" else depth.POLICY_SYNAPSE
+        define_policy(blueprint, choice, *evidence, tau=tau, scale=1 / NEUTRAL_ADVANTAGE)
+
+
+def define_policy(
+    blueprint: Blueprint,
+    choice: Choice,
+    *evidence: Branch | Sum,
+    tau: float,
+    scale: float = 1.0,
+    revival: float = 0.002,
+) -> None:
+    """The pool's own share, times the evidence. The small input `revival` lets one that has fallen silent come back."""
+    policy, planning = blueprint.pool("policy", *choice), blueprint.slots.planning(*choice)
+    own = planning * (policy + revival * blueprint.wiring.continuous) + blueprint.slots.held(*choice)
+    rivals = planning * blueprint.over_actions("policy", *choice[:2]) + 1 - planning
+    factors = own, Branch(rivals, -1, floor=DIVISOR_FLOOR), *evidence
+    blueprint.wiring.define(policy, "DLPFC", *factors, scale=scale, tau=tau)
 
 
 def _half_update(blueprint: Blueprint, choice: Choice, region: str) -> tuple[Branch, Branch]:
@@ -45,32 +52,32 @@ def _half_update(blueprint: Blueprint, choice: Choice, region: str) -> tuple[Bra
     if blueprint.midbrain:
         modulator = modulator * blueprint.midbrain.released(region)
     own, mean = _evidence(blueprint, *choice)
-    return Branch(own, blueprint.gain / 2, modulator=modulator), Branch(
-        mean, -blueprint.gain / 2, modulator=modulator
-    )
+    power = blueprint.gain * blueprint.step_gains[choice[0]] / 2
+    return Branch(own, power, modulator=modulator), Branch(mean, -power, modulator=modulator)
 
 
 def _evidence(blueprint: Blueprint, step: int, state: int, action: int) -> tuple[Sum, Sum]:
     """L and its mean over actions, L̄."""
     value, mean = blueprint.pool("action value", step, state, action), blueprint.value(step, state)
-    if blueprint.rule == "local":
+    if blueprint.rule != "posterior":
         return value, mean
     if step == 0:
         return CHOSEN_VALUE + blueprint.occupancy(step, state) * (value - mean), CHOSEN_VALUE
     weighted = blueprint.pool("weighted action value", step, state, action)
     advantage = weighted - blueprint.pool("weighted state value", step, state)
-    return CHOSEN_VALUE + (1 - step / blueprint.task.horizon) * advantage, CHOSEN_VALUE
+    share = (1 - step / len(blueprint.steps)) * blueprint.task.discount**step
+    return CHOSEN_VALUE + share * advantage, CHOSEN_VALUE
 
 
 def add_responses(blueprint: Blueprint) -> None:
-    wiring, task, slots = blueprint.wiring, blueprint.task, blueprint.slots
+    wiring, slots = blueprint.wiring, blueprint.slots
     wiring.next_stage()
     gated = defaultdict(list)
-    for step, state, action in blueprint.choices(range(task.horizon)):
+    for step, state, action in blueprint.choices(blueprint.steps):
         gated[action].append(
             slots.responding * slots.here(step, state) * blueprint.pool("action", step, state, action)
         )
     for action, parts in sorted(gated.items()):
         wiring.define(
-            blueprint.pool("response", None, None, action), "premotor", total(parts), tau=_RESPONSE_SYNAPSE
+            blueprint.pool("response", None, None, action), "premotor", total(parts), tau=RESPONSE_SYNAPSE
         )

@@ -127,6 +127,11 @@ class World:
             if getattr(self.timing, name) != getattr(Timing, name):
                 raise NeuroplanError(f"timing: {name} would change nothing, as {reason}")
 
+    @property
+    def usual_steps(self) -> int:
+        """About how many choices a trial has."""
+        return self.steps
+
     def generator(self, purpose: str, step: int = 0) -> np.random.Generator:
         """A random stream of its own for each purpose and step."""
         return np.random.default_rng([self.session.seed, crc32(purpose.encode()), step])

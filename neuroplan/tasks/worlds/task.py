@@ -15,6 +15,9 @@ from neuroplan.tasks.timing import Timing
 from neuroplan.tasks.worlds import task_history
 from neuroplan.tasks.worlds.base import Mask, Scene, Session, World, draw, named, numbered
 
+_DETOURS = 5
+"""Roughly how much longer than the direct path a trial is, where moves are left to chance."""
+
 
 class TaskWorld(World):
     """Transitions go by their place among `task.possible_transitions`."""
@@ -24,7 +27,14 @@ class TaskWorld(World):
     def __init__(self, task: Task, session: Session) -> None:
         self.task, self.steps = task, task.most_steps
         self.states, self.actions, self.observations = task.states, task.actions, task.states
+        if task.observations is not None:
+            if session.recorded:
+                raise NeuroplanError("a task with observations cannot be replayed")
+            self.observations = (*task.observation_names, *task.states)
+        if task.horizon is None:
+            self.usual_timing = Timing(movement=0.1, aftermath=0.3)
         super().__init__(session, task.timing)
+        self._steps_taken, self._discounted = np.zeros((2, self.size))
         told = self.table.filter(task_history.shown_inputs(task)) if self.recorded else self.table
         self.amounts = conditions.amounts(task, told)
         """What each state pays on each trial, where the conditions say so."""
@@ -42,6 +52,13 @@ class TaskWorld(World):
             self.starts = np.searchsorted(running, self.uniform("start") * running[-1], side="right")
         self.has_second_offer = self.first_offers is not None
         self.path = self._read_path() if self.recorded else None
+
+    @property
+    def usual_steps(self) -> int:
+        task = self.task
+        if task.horizon is not None or not (task.ends & task.reachable[1]).any():
+            return self.steps
+        return min(self.steps, task.depth * (_DETOURS if (task.transitions.data < 1).any() else 1))
 
     @property
     def inputs(self) -> list[str]:
@@ -110,7 +127,16 @@ class TaskWorld(World):
         states, nothing = self.starts[trials], np.zeros(len(trials))
         columns = {"start": named(states, self.states)} if self._start_varies else {}
         return self.restricted(
-            Scene(0, trials, states, states, self.task.offered[states], nothing, nothing > 0, columns)
+            Scene(
+                0,
+                trials,
+                states,
+                states * (self.task.observations is None),
+                self.task.offered[states],
+                nothing,
+                nothing > 0,
+                columns,
+            )
         )
 
     @cached_property
@@ -118,18 +144,26 @@ class TaskWorld(World):
         return self.acting and bool(np.count_nonzero(self.task.start) > 1)
 
     def taken(self, scene: Scene, chosen: Indices) -> Indices:
-        return chosen if self.path is None else self.path.actions[scene.trials, scene.step]
+        if self.path is None:
+            return chosen
+        return (
+            self.path.actions[scene.trials, scene.step]
+            if scene.step < self.path.actions.shape[1]
+            else 0 * chosen - 1
+        )
 
     def move(self, scene: Scene, actions: Indices) -> Scene:
         trials, step = scene.trials, scene.step
         arrivals, chances = self._outcomes(trials, scene.states, actions)
         if self.path is None:
             states = arrivals[np.arange(len(trials)), draw(chances, self.uniform("move", step)[trials])]
-            rewards = self._paid(step, trials, states)
+            rewards = self._paid(step, trials, states) + self.paid_for_move(scene.states, actions, states)
+            self._steps_taken[trials] += 1
+            self._discounted[trials] += self.task.discount**step * rewards
         else:
             states, rewards = self.path.states[trials, step], self.path.rewards[trials, step]
         known = states >= 0
-        over = ~known | self.task.terminal[states] | (step + 1 == self.steps)
+        over = ~known | self.task.ends[states] | (step + 1 == self.steps)
         state = numbered("state", step + 1)
         columns, events = {}, {"arrival" if self.timing.reveal is not None else "outcome": over & known}
         if not over.all():
@@ -137,10 +171,23 @@ class TaskWorld(World):
         if step == 0 and self._has_rare_transitions:
             rare = (chances * (arrivals == states[:, None])).sum(axis=1) < chances.max(axis=1)
             columns["transition"] = named(np.where(known, rare, -1), ("common", "rare"))
-        options = self.task.offered[states]
+        options, observed = self.task.offered[states], states
+        if self.task.observations is not None:
+            observed = self._observed(step, trials, actions, states)
+            shown = np.where(self.task.terminal[states], -1, observed)
+            columns[numbered("observation", step + 1)] = named(shown, self.observations)
         return self.restricted(
-            Scene(step + 1, trials, states, states, options, rewards, over, columns, events)
+            Scene(step + 1, trials, states, observed, options, rewards, over, columns, events)
         )
+
+    def _observed(self, step: int, trials: Indices, actions: Indices, states: Indices) -> Indices:
+        """A terminal state is seen for what it is."""
+        task = self.task
+        drawn = draw(task.observations[actions, states], self.uniform("observation", step)[trials])
+        return np.where(task.terminal[states], len(task.observation_names) + states, drawn)
+
+    def paid_for_move(self, states: Indices, actions: Indices, arrivals: Indices) -> Floats:
+        return self.task.move_rewards[self.transition_of(states, actions, arrivals)]
 
     def _paid(self, step: int, trials: Indices, states: Indices) -> Floats:
         paid = self.task.rewards[states]
@@ -161,12 +208,16 @@ class TaskWorld(World):
         made = np.where(states >= 0, self.transition_of(before, actions, states), -1)
         return made, rewards, run.ne(run.shift()).to_numpy()
 
+    def _steps_in(self, table: pd.DataFrame) -> int:
+        return sum(numbered("choice", step) in table for step in range(self.steps))
+
     def _read_path(self) -> task_history.Path:
         task, every = self.task, np.arange(self.size)
-        actions, states = np.full((2, self.size, self.steps), -1)
+        steps = self.steps if task.horizon else max(1, self._steps_in(self.table))
+        actions, states = np.full((2, self.size, steps), -1)
         rewards, here = np.zeros(states.shape), self.starts
-        for step in range(self.steps):
-            ahead = (here >= 0) & ~task.terminal[here]
+        for step in range(steps):
+            ahead = (here >= 0) & ~task.ends[here]
             if not ahead.any():
                 break
             offered = task.offered[here] & self._restrictions.get(step, True)
@@ -174,8 +225,10 @@ class TaskWorld(World):
             rows = every[actions[:, step] >= 0]
             outcomes = self._outcomes(rows, here[rows], actions[rows, step])
             states[rows, step] = task_history.states_reached(task, self.table, step, rows, *outcomes)
-            here = states[:, step]
+            before, here = here, states[:, step]
             rewards[:, step] = np.where(here >= 0, self._paid(step, every, here), 0)
+            rows = every[here >= 0]
+            rewards[rows, step] += self.paid_for_move(before[rows], actions[rows, step], here[rows])
         path = task_history.Path(actions, states, rewards)
         if task_history.learns_rewards(task) or self._pay_chances:
             task_history.pay_as_recorded(task, self.table, path)
@@ -200,7 +253,7 @@ class TaskWorld(World):
             return first
         later = [
             column.format(step + 1)
-            for step in range(1, self.steps)
+            for step in range(1, self.steps if self.task.horizon else steps + 1)
             for column in ("state_{}", "state_{}_time", "choice_{}", "rt_{}", "choice_{}_time")
         ]
         last = [*["arrival_time"] * (self.timing.reveal is not None), "outcome", "outcome_time", "reward"]
@@ -214,4 +267,8 @@ class TaskWorld(World):
             return played
         choices = played.filter([numbered("choice", step) for step in range(self.steps)]).to_numpy().tolist()
         paths = ["-".join(each for each in row if isinstance(each, str)) for row in choices]
-        return played.assign(choices=pd.Series(paths).where(played.decided))
+        added = {"choices": pd.Series(paths).where(played.decided)}
+        if not self.recorded and (self.task.horizon is None or self.task.discount < 1):
+            added["steps"] = pd.Series(self._steps_taken.astype(int))
+            added["discounted_reward"] = pd.Series(self._discounted).where(played.decided)
+        return pd.concat([played, pd.DataFrame(added)], axis=1)

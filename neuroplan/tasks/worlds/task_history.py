@@ -68,9 +68,9 @@ def states_reached(
     task: Task, trials: pd.DataFrame, step: int, rows: Indices, arrivals: Indices, chances: Floats
 ) -> Indices:
     """Which of their possible `arrivals` these trials made. The table need not name a state that was certain."""
-    column = "outcome" if step == task.horizon - 1 else numbered("state", step + 1)
+    column = "outcome" if step + 1 == task.most_steps else numbered("state", step + 1)
     stated, outcomes = (names_in(trials, name, task.states)[rows, None] for name in (column, "outcome"))
-    can_end = (arrivals == outcomes) & task.terminal[arrivals] & (chances > 0)
+    can_end = (arrivals == outcomes) & task.ends[arrivals] & (chances > 0)
     stated = np.where((stated < 0) & can_end.any(axis=1, keepdims=True), outcomes, stated)
     fitting = (chances > 0) & ((stated < 0) | (arrivals == stated))
     if not fitting.any(axis=1).all():
@@ -94,6 +94,6 @@ def pay_as_recorded(task: Task, trials: pd.DataFrame, path: Path) -> None:
     """`reward` is the whole trial's. What the task does not pay on the way comes at the end."""
     require_columns(trials, ["reward"], f"the trials need the rewards that {task.name!r} paid")
     last = np.arange(len(trials)), (path.states >= 0).sum(axis=1) - 1
-    finished = (last[1] == task.horizon - 1) | ((last[1] >= 0) & task.terminal[path.states[last]])
+    finished = (last[1] + 1 == task.most_steps) | ((last[1] >= 0) & task.ends[path.states[last]])
     paid = conditions.numbers_in(trials[["reward"]].where(pd.Series(finished), 0, axis=0), "reward")
     path.rewards[last] += (paid - path.rewards.sum(axis=1)) * finished

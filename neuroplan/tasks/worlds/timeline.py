@@ -104,8 +104,8 @@ class Timeline:
         rt = self._numbers(numbered("rt", scene.step))[scene.trials]
         return np.where(rt >= 0, rt, usual)
 
-    def length(self, deciding: float) -> Floats:
-        """How long each trial can last, if no decision takes longer than this."""
+    def length(self, deciding: float, steps: int) -> Floats:
+        """How long each trial of so many steps can last, if no decision takes longer than this."""
         world, longest = self.world, self.longest
         deciding = deciding if world.pace is None else longest("pace")
         if not world.acting:
@@ -114,7 +114,7 @@ class Timeline:
         if not self._recorded:
             first = longest("go") + longest("second_offer") * world.has_second_offer
             step = longest("go") * self.has("go", 1) + deciding + longest("movement")
-            return np.array([self.onset + first + world.steps * step + longest("reveal") + ending])
+            return np.array([self.onset + first + steps * step + longest("reveal") + ending])
         delays = {
             "offer_2": "second_offer",
             "go": "go",

@@ -1,0 +1,1 @@
+"""Planning beyond the papers: standard tasks, awkward rewards, hidden states and discounting."""

@@ -1,0 +1,123 @@
+"""The parts that differ where time left does not matter: each state has its pools once, and values flow round a loop.
+
+The loop has two pools for each action of each state, and as few synapses in series as can be, as noise and delay add up
+along a path. Action values, advantages and premotor pools are for the state that the agent is in.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+
+from neuroplan.circuit.wiring import Branch, Pool, Sum, total
+from neuroplan.models.planning.blueprint import Blueprint, Choice
+from neuroplan.models.planning.policy import (
+    NEUTRAL_ADVANTAGE,
+    QUICK_POLICY_SYNAPSE,
+    RESPONSE_SYNAPSE,
+    define_policy,
+)
+from neuroplan.models.planning.values import add_values_to_go
+
+_BACKGROUND = 0.02
+"""Added to both values in a ratio, so that a stray spike among silent pools is no evidence."""
+_REVIVAL = 0.0003
+_PRESENT_VALUE = Pool("weighted state value", 0)
+_RECENT_VALUE, _VALUE_CHANGE = Pool("recent value"), Pool("value change")
+
+
+def _action_value(blueprint: Blueprint, choice: Choice) -> Sum:
+    """Q, as a dendrite sums it. A product of powers needs a pool of its own."""
+    if blueprint.arithmetic == "sum-of-logs":
+        return blueprint.pool("action value", *choice)
+    return blueprint.summed_action_value(choice)
+
+
+def add_value_loop(blueprint: Blueprint) -> None:
+    wiring, tau = blueprint.wiring, blueprint.value_synapse
+    add_values_to_go(blueprint, 0)
+    for choice in blueprint.choices([0]) if blueprint.arithmetic == "sum-of-logs" else ():
+        wiring.define(
+            blueprint.pool("action value", *choice), "striatum", *blueprint.action_value(choice), tau=tau
+        )
+    wiring.next_stage()
+    for choice in blueprint.choices([0]):
+        gated = blueprint.pool("gated action value", *choice)
+        wiring.define(
+            gated, "striatum", _action_value(blueprint, choice), *blueprint.policy(*choice), tau=tau
+        )
+    wiring.next_stage()
+
+
+def add_recurrent_policies(blueprint: Blueprint) -> None:
+    """π' = π · (Q / V)^gain, under the mean dopamine of VTA and SN. Larger pools can bear a higher gain."""
+    midbrain, gain = blueprint.midbrain, blueprint.gain * float(np.clip(blueprint.neurons / 250, 0.6, 2.4))
+    dopamine = (midbrain.released("VTA") + midbrain.released("SN")) / 2 if midbrain else 1.0
+    blueprint.wiring.next_stage()
+    for choice in blueprint.choices([0]):
+        modulator = blueprint.slots.planning(*choice) * dopamine
+        own, mean = _action_value(blueprint, choice), blueprint.value(0, choice[1])
+        evidence = (
+            Branch(own + _BACKGROUND, gain, floor=_BACKGROUND / 2, modulator=modulator),
+            Branch(mean + _BACKGROUND, -gain, modulator=modulator),
+        )
+        define_policy(blueprint, choice, *evidence, tau=QUICK_POLICY_SYNAPSE, revival=_REVIVAL)
+
+
+def add_present_choice(blueprint: Blueprint) -> None:
+    """The values and the plan of the present state's actions, and the states to which they lead."""
+    wiring, slots, midbrain = blueprint.wiring, blueprint.slots, blueprint.midbrain
+    by_action, into = defaultdict[int, list[Choice]](list), defaultdict[int, list[Sum]](list)
+    for choice in blueprint.choices([0]):
+        by_action[choice[2]].append(choice)
+        for to, chance in slots.outcomes(*choice[1:]):
+            into[to].append(slots.here(*choice[:2]) * chance * blueprint.pool("action", 0, None, choice[2]))
+
+    def pool(label: str, action: int) -> Pool:
+        return blueprint.pool(label, 0, None, action)
+
+    wiring.next_stage()
+    values = (slots.here(0, state) * blueprint.value(0, state) for state in blueprint.choice_points(0))
+    wiring.define(_PRESENT_VALUE, "OFC", total(values))
+    for action, choices in sorted(by_action.items()):
+        value = total(slots.here(*each[:2]) * _action_value(blueprint, each) for each in choices)
+        wiring.define(pool("action value", action), "striatum", value)
+        policy = total(slots.here(*each[:2]) * blueprint.pool("policy", *each) for each in choices)
+        wiring.define(pool("action", action), "premotor", policy)
+    wiring.next_stage()
+    for action in sorted(by_action):
+        blueprint.add_complement(pool("action value", action), "striatum")
+        ratio = (
+            Branch(
+                value + _BACKGROUND, sign * blueprint.gain / 2, modulator=midbrain and midbrain.released("SN")
+            )
+            for value, sign in ((pool("action value", action), 1), (_PRESENT_VALUE, -1))
+        )
+        wiring.define(pool("advantage", action), "striatum", *ratio, scale=NEUTRAL_ADVANTAGE)
+    for state, parts in sorted(into.items()):
+        wiring.define(blueprint.pool("projected state", 0, state), "MTL", total(parts))
+    wiring.next_stage()
+    for action in sorted(by_action):
+        factors = pool("action", action), pool("advantage", action)
+        wiring.define(pool("planned action", action), "premotor", *factors, scale=1 / NEUTRAL_ADVANTAGE)
+    _add_value_change(blueprint)
+    hold = Branch(slots.settling * _VALUE_CHANGE, -6.0, linear=True)
+    for action in sorted(by_action):
+        response, drive = (
+            blueprint.pool("response", None, None, action),
+            slots.responding * pool("planned action", action),
+        )
+        wiring.define(response, "premotor", drive, hold, tau=RESPONSE_SYNAPSE)
+
+
+def _add_value_change(blueprint: Blueprint) -> None:
+    """Ten times the share by which the mean value exceeds its recent past. It holds the first response back."""
+    wiring, arrivals = blueprint.wiring, blueprint.arrivals(0)
+    mean = total(blueprint.to_go(0, state) for state in arrivals) / len(arrivals)
+    wiring.define(
+        _VALUE_CHANGE, "DLPFC", 10 * (mean - _RECENT_VALUE), Branch(_RECENT_VALUE + 0.01, -1), tau=0.1
+    )
+    wiring.next_stage()
+    # A sweep of `messages` has no slow synapses, so there the pool keeps most of its own rate.
+    kept = 0.9 * (1 - wiring.continuous) * (_RECENT_VALUE - mean)
+    wiring.define(_RECENT_VALUE, "OFC", mean + kept, tau=float(np.clip(0.005 * blueprint.task.depth, 0.3, 1)))
+    wiring.next_stage()
