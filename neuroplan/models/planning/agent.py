@@ -49,7 +49,9 @@ class PlanningAgent(Agent):
         self.knowledge = self.knowledge_for(self.world)
         self.learns, self.latency = self.knowledge.changes, run.circuit.parameters["latency"]
         rule = task.learning
-        self._explores = rule if rule and rule.rewards and (rule.curiosity or task.move_rewards.any()) else None
+        self._explores = (
+            rule if rule and rule.rewards and (rule.curiosity or task.move_rewards.any()) else None
+        )
         explored = world.recorded and not self.learns and self._explores
         self._explored = Exploration.along(self.world, explored) if explored else None
         if self.recurrent:
@@ -89,7 +91,9 @@ class PlanningAgent(Agent):
 
     def reset(self, rows: int) -> None:
         self.knowledge = self.knowledge.fresh(rows)
-        self.exploration = Exploration(self.task, self._explores, rows) if self._explores and self.learns else None
+        self.exploration = (
+            Exploration(self.task, self._explores, rows) if self._explores and self.learns else None
+        )
 
     def begin(self) -> None:
         batch, places = self.batch, self.places
