@@ -44,6 +44,7 @@ nav:
       - docs/timing.md
       - docs/model-files.md
       - docs/data.md
+      - docs/reading.md
       - docs/fitting.md
       - docs/comparing.md
       - docs/brian2.md
