@@ -11,8 +11,9 @@ from neuroplan.cli.output import add_output_arguments, progress_bar, results_fol
 from neuroplan.cli.recorded import (
     add_reading_arguments,
     name_pairs,
+    nwb_options,
     public_set,
-    reading_options,
+    read_choices,
 )
 from neuroplan.errors import NeuroplanError, require_name
 
@@ -107,16 +108,16 @@ def _sessions(args: Namespace, task: Task) -> list[Recording]:
     from dataclasses import replace
 
     from neuroplan.cli.behaviour import relabelled
-    from neuroplan.recording import load, read_tables
+    from neuroplan.recording import load
     from neuroplan.recording.readers.cells import tidy_name
 
     columns, labels = name_pairs("--column", args.column), name_pairs("--label", args.label)
     sessions = public_set(args.behaviour, args.data) or []
     for path in map(Path, [] if sessions else args.behaviour):
         if path.suffix.lower() == ".nwb":
-            own = load(path, columns=columns)
+            own = load(path, columns=columns, **nwb_options(args))
         else:
-            own = read_tables(path, columns=columns, clock=False, **reading_options(args))
+            own = read_choices(path, columns, args)
         sessions.append(replace(own, metadata={"session": path.stem}))
 
     parts = []

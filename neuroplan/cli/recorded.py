@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -79,6 +79,30 @@ def reading_options(args: Namespace) -> dict[str, Any]:
     return options
 
 
+def nwb_options(args: Namespace) -> dict[str, Any]:
+    """The flags of `add_reading_arguments` that were given, as arguments of `load`."""
+    refuse_flags(args, "an NWB file", *(name for name in _READING if name not in ("time_unit", "missing")))
+    return reading_options(args)
+
+
+def read_choices(path: Path, columns: Mapping[str, str], args: Namespace) -> Recording:
+    """A table of behaviour. Its column `--by` is read as it is written, so that 1.1 and 1.10 stay two groups."""
+    from dataclasses import replace
+
+    from neuroplan.recording import read_tables
+    from neuroplan.recording.readers.cells import tidy_name
+
+    options, by = reading_options(args), tidy_name(args.by)
+    recording = read_tables(path, columns=columns, clock=False, **options)
+    if args.by is None or by not in recording.trials.select_dtypes("number"):
+        return recording
+    options["text"] = [*options.get("text", ()), by]
+    written = read_tables(path, columns=columns, clock=False, **options).trials[by]
+    if written.nunique() == recording.trials[by].nunique():
+        return recording
+    return replace(recording, trials=recording.trials.assign(**{by: written}))
+
+
 def recorded_activity(names: Sequence[str], args: Namespace) -> list[Recording]:
     """The sessions of a public set, of NWB files or Phy folders, or of one set of tables."""
     from neuroplan.recording import load, read_tables
@@ -103,19 +127,16 @@ def recorded_activity(names: Sequence[str], args: Namespace) -> list[Recording]:
     refuse_flags(args, "an NWB file or a Phy folder", *_TABLES)
     options = _given(args, "sample_rate", *_ANY_FILE)
     if args.trials is None:
-        refuse_flags(
-            args, "an NWB file", *(name for name in _READING if name not in ("time_unit", "missing"))
-        )
-        options |= {"columns": columns, **reading_options(args)}
+        options |= {"columns": columns, **nwb_options(args)}
     else:
         table = read_tables(args.trials, columns=columns, **reading_options(args))
         if others or table.metadata.get("clock") == "nominal":
             raise NeuroplanError(f"{args.trials}: --trials needs the start_time and stop_time of one session")
         options["trials"] = table.trials
-    return [load(file, **options) for name in names for file in session_files(Path(name))]
+    return [load(file, **options) for name in names for file in _session_files(Path(name))]
 
 
-def session_files(path: Path) -> list[Path]:
+def _session_files(path: Path) -> list[Path]:
     """The NWB files in a folder; or else the path itself, for `load` to open or to say what it is."""
     found = list(path.glob("recording.nwb")) or sorted(path.glob("[!.]*.nwb"))
     return [path] if not found or (path / "spike_times.npy").exists() else found

@@ -5,7 +5,12 @@ import pandas as pd
 import pytest
 
 from neuroplan import NeuroplanError, read_tables
-from neuroplan.cli.recorded import add_activity_arguments, recorded_activity
+from neuroplan.cli.recorded import (
+    add_activity_arguments,
+    add_reading_arguments,
+    read_choices,
+    recorded_activity,
+)
 
 
 @pytest.fixture
@@ -39,6 +44,14 @@ def read(tmp_path, monkeypatch):
 )
 def test_each_kind_of_file_can_be_named(read, line):
     assert read(line).mean_activity("start", (0, 1))[0].item() == 2
+
+
+def test_groups_that_are_equal_as_numbers_stay_apart(tmp_path):
+    (tmp_path / "t.csv").write_text("Rig,choice\n2.1,left\n2.10,left\n")
+    parser = ArgumentParser()
+    parser.set_defaults(by="Rig")
+    add_reading_arguments(parser.add_argument)
+    assert read_choices(tmp_path / "t.csv", {}, parser.parse_args([])).trials.rig.tolist() == ["2.1", "2.10"]
 
 
 def test_codes_are_numbers(read):

@@ -261,14 +261,20 @@ def test_format_version_2_still_loads(photometry, assert_same):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("kind", ["simulation", "photometry"])
-def test_dandis_inspector_finds_nothing_critical(kind, request, tmp_path):
+@pytest.mark.parametrize("kind", ["simulation", "counts only", "photometry", "signals only"])
+def test_dandis_inspector_finds_nothing_critical(kind, simulation, photometry, assert_same, tmp_path):
     from nwbinspector import Importance, inspect_nwbfile, load_config
 
-    request.getfixturevalue(kind).save(path := tmp_path / "run.nwb")
+    recording = KINDS[kind](simulation) if kind in KINDS else photometry
+    if kind == "signals only":
+        signals = {"time": np.arange(5.0), "roi": np.eye(5, 9)}
+        metadata = photometry.metadata | {"species": "mouse", "age": 90}
+        recording = npl.Recording.from_tables(photometry.trials, signals=signals, metadata=metadata)
+    recording.save(path := tmp_path / "run.nwb")
     found = inspect_nwbfile(path, config=load_config("dandi"), importance_threshold=Importance.CRITICAL)
     assert [each.message for each in found] == []
+    assert_same(npl.load(path), recording)
     with pynwb.NWBHDF5IO(path) as io:
         nwb = io.read()
-        expected = ("simulated", None) if kind == "simulation" else ("m7", "2026-01-05")
-        assert (nwb.subject.subject_id, nwb.session_id) == expected
+        expected = {"simulation": ("simulated", None), "counts only": ("unknown", None)}
+        assert (nwb.subject.subject_id, nwb.session_id) == expected.get(kind, ("m7", "2026-01-05"))

@@ -29,8 +29,9 @@ def our_recording(file: Any) -> Recording:
             f"{FORMAT_VERSION}; upgrade neuroplan"
         )
     ours = file.get(OUR_MODULE, {})
-    units = _table(file.get("units"), manifest["units"])
-    has_spikes = len(units) and "binned" not in manifest
+    stored_units = ours.get("units", file.get("units"))
+    units = _table(stored_units, manifest["units"])
+    has_spikes = len(units) and "units" not in ours and "binned" not in manifest
     arrays: dict[str, Any] = {}
     for name in filter(manifest.__contains__, ARRAYS):
         note = manifest[name]
@@ -50,7 +51,7 @@ def our_recording(file: Any) -> Recording:
             np.int64
         ),
         signals=_signals(ours, manifest.get("signals", ())),
-        observed=_observed(file, units.index, manifest["observed"]),
+        observed=_observed(file, stored_units, units.index, manifest["observed"]),
         pools=_table(ours.get("pools"), manifest["pools"]) if "pools" in manifest else None,
         metadata=manifest["metadata"],
         **arrays,
@@ -84,13 +85,13 @@ def _signals(ours: Any, notes: list[Note]) -> dict[str, Signal]:
     return signals
 
 
-def _observed(file: Any, units: "pd.Index[str]", note: Note | None) -> dict[str, Times] | None:
+def _observed(file: Any, table: Any, units: "pd.Index[str]", note: Note | None) -> dict[str, Times] | None:
     if note is None:
         return None
     listed = units.delete(note["unlisted"])
     if "intervals/observed" in file:
         return dict.fromkeys(listed, interval_rows(file["intervals/observed"]))
-    observed = observed_by_unit(file.get("units"), units)
+    observed = observed_by_unit(table, units)
     return {unit: observed[unit] for unit in listed}
 
 

@@ -92,10 +92,10 @@ def _nwb_file(recording: Contents, pending: Pending) -> Any:
     )
     manifest: Note = {"format_version": FORMAT_VERSION, "declared_events": recording.declared_events}
     manifest["trials"] = _add_trials(nwb, recording.trials)
-    manifest["units"], manifest["observed"] = _add_units(nwb, recording, pending)
+    units, manifest["units"], manifest["observed"] = _add_units(nwb, recording, pending)
     ours, manifest["signals"] = _signals(recording)
     series, manifest["event_series"] = _event_series(recording)
-    ours += series
+    ours += series + units
     if recording.pools is not None:
         columns, manifest["pools"] = _columns("pools", recording.pools, DynamicTable, "pool_name")
         if len(recording.pools):
@@ -122,14 +122,17 @@ def _nwb_file(recording: Contents, pending: Pending) -> Any:
 
 
 def _subject(metadata: Mapping[str, Any]) -> Any:
+    """What is not in the form that DANDI asks for is given as unknown. The manifest keeps it as it is."""
     simulated = metadata.get("simulated")
-    sex = str(metadata.get("sex") or "U")
+    species, age, sex = (str(metadata.get(key)) for key in ("species", "age", "sex"))
     return Subject(
         subject_id=_identifier(metadata.get("subject")) or ("simulated" if simulated else "unknown"),
         description="A simulation, not an animal" if simulated else None,
-        species=_printable(metadata.get("species") or _UNKNOWN_SPECIES),
-        sex={"male": "M", "m": "M", "female": "F", "f": "F"}.get(sex.lower(), _printable(sex)),
-        age=_printable(metadata.get("age") or _UNKNOWN_AGE),
+        species=species
+        if re.fullmatch(r"[A-Z][a-z]+ [a-z]+|http\S+NCBITaxon_\d+", species)
+        else _UNKNOWN_SPECIES,
+        sex={"male": "M", "m": "M", "female": "F", "f": "F", "o": "O"}.get(sex.lower(), "U"),
+        age=age if re.fullmatch(r"P\d[\d.YMWDTHS/P]*", age) else _UNKNOWN_AGE,
     )
 
 
@@ -145,7 +148,13 @@ def _printable(text: object) -> str:
 def _signals(recording: Contents) -> tuple[list[Any], list[Note]]:
     """A time series (sample, channel) for each group of channels that were sampled together."""
     series, notes = [], []
-    for number, (times, names) in enumerate(sampled_together(recording.signals)):
+    # NWB's tools take an array that is wider than it is long for one that was transposed by mistake.
+    groups = [
+        (times, names[first : first + len(times)])
+        for times, names in sampled_together(recording.signals)
+        for first in range(0, len(names), len(times))
+    ]
+    for number, (times, names) in enumerate(groups):
         values = np.column_stack([recording.signals[name].values for name in names])
         description = _printable(f"Channels: {', '.join(names)}")
         series.append(
@@ -184,13 +193,14 @@ def _add_trials(nwb: Any, trials: pd.DataFrame) -> Note:
     return note
 
 
-def _add_units(nwb: Any, recording: Contents, pending: Pending) -> tuple[Note, Note | None]:
+def _add_units(nwb: Any, recording: Contents, pending: Pending) -> tuple[list[Any], Note, Note | None]:
+    """NWB's table of units must hold spikes. Without any, the table is returned, to go in our own module."""
     units, observed = recording.units, recording.observed
     columns, note = _columns("units", units, Units, "unit_name")
     listed = None if observed is None else {"unlisted": np.flatnonzero(~units.index.isin(list(observed)))}
     if not len(units):
-        return note, listed
-    if recording.binned is None:
+        return [], note, listed
+    if len(recording.spike_times):
         times = _later(recording.spike_times, pending)
         columns += _ragged("spike_times", "Spike times in seconds", times, recording.spike_offsets[1:])
     if observed:
@@ -212,8 +222,10 @@ def _add_units(nwb: Any, recording: Contents, pending: Pending) -> tuple[Note, N
             columns += _ragged(
                 "obs_intervals", "When it was observed", rows, np.cumsum([len(each) for each in spans])
             )
+    if not len(recording.spike_times):
+        return [_table(DynamicTable, "units", "A row per unit", columns, len(units))], note, listed
     nwb.units = _table(Units, "units", "A row per unit", columns, len(units))
-    return note, listed
+    return [], note, listed
 
 
 def _columns(
