@@ -36,6 +36,7 @@ class Recording(Contents):
         *,
         signals: Signals = None,
         events: Sequence[str] | None = None,
+        missing: Sequence[str | float] | None = None,
         observed: Observed = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Recording:
@@ -48,12 +49,13 @@ class Recording(Contents):
             signals: A table with `time` and a column per channel, or a list of such tables.
             events: The trials' columns that are events. By default, those that end in `_time` and follow
                 the trials' clock.
+            missing: The codes that stand for a missing value in the trials, as in `read_tables`.
             observed: When units were observed: a table of `start_time`, `stop_time` and perhaps `unit`,
                 periods by unit name, "trials" or "always". By default "always", unless the spikes have
                 plainly been cut to the trials.
             metadata: Anything that JSON can hold.
         """
-        checked, trains = own_trials(trials, events), trains_by_unit(spikes)
+        checked, trains = own_trials(trials, events, missing), trains_by_unit(spikes)
         fields = assemble(
             checked, trains, signals_by_channel(signals), units, observed, stated=stated_periods(spikes)
         )

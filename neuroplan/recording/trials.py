@@ -52,7 +52,7 @@ def checked_trials(
             trials that lack a limit, and an `rt` in another unit.
     """
     require_table(trials, events, place)
-    table = trials.mask(trials.isin(missing)) if missing else trials.copy()
+    table = trials.mask(trials.isin(missing)).infer_objects() if missing else trials.copy()
     timed = [str(name) for name in table if name in events or _is_timed(name, table[name])]
     seconds = {name: as_times(place, table[name], per_second or 1.0) for name in timed}
     if editable and any(name in table for name in LIMITS):
