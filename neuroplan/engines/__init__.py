@@ -8,6 +8,7 @@ from neuroplan.errors import require_name
 ENGINES = {
     "spiking": ("pools", "Spiking"),
     "rate": ("pools", "Rate"),
+    "network": ("network", "SingleNeurons"),
     "messages": ("messages", "Messages"),
     "brian2": ("brian2.engine", "Brian2"),
 }

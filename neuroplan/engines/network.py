@@ -1,0 +1,128 @@
+"""The `network` engine: lay single neurons and their synapses out for the network kernel."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neuroplan.circuit.form import Circuit, Indices
+from neuroplan.circuit.network import Connectivity, Network
+from neuroplan.circuit.neuron import calibrate
+from neuroplan.engines import network_kernel as kernel
+from neuroplan.engines.base import Epoch, Probes, Seeds, State
+from neuroplan.engines.cells import STREAMS, Singles, Unsigned
+from neuroplan.engines.compiled import NEVER_FIRES, Compiled, padded, rounded_up, spiking_somas, subunits_of, zeros
+from neuroplan.engines.network_epoch import rewired_epoch
+from neuroplan.tasks.parsing import Floats
+
+_BITS = 64
+
+
+def _firsts(owners: Indices, count: int) -> Unsigned:
+    """Where each owner's entries begin in this sorted list, and where the last one's end."""
+    return np.searchsorted(owners, np.arange(count + 1)).astype(np.uint32)
+
+
+def _operations(circuit: Circuit) -> Unsigned:
+    branches = circuit.branches
+    is_plain = (branches.modulator < 0) & (circuit.arithmetic != "log-dendrite")
+    rules = {
+        kernel.MODULATOR: branches.gain == 0,
+        kernel.LINEAR: branches.linear,
+        kernel.FACTOR: is_plain & (branches.gain == 1),
+        kernel.DIVISOR: is_plain & (branches.gain == -1),
+    }
+    return np.select(list(rules.values()), list(rules), kernel.LOGARITHMIC).astype(np.uint32)
+
+
+class SingleNeurons(Compiled):
+    """Each neuron hears only spikes, through synapses of its own, and works out its own drive."""
+
+    spikes = True
+    streams = STREAMS
+    connectivity = Connectivity()
+
+    def __init__(self, circuit: Circuit, dt: float, noise: bool, probes: Probes) -> None:
+        super().__init__(circuit, dt, noise, probes)
+        self.network = network = Network(circuit, self.connectivity)
+        rewired, size = network.dale.circuit, circuit.neurons
+        self._length = rounded_up(network.n_neurons, _BITS)
+        somas = spiking_somas(rewired, dt, probes, lambda pools, neurons: pools * size + neurons)
+        self.somas = somas._replace(
+            gains=padded(np.tile(somas.gains, len(rewired.pools)), self._length),
+            biases=padded(np.tile(somas.biases, len(rewired.pools)), self._length, NEVER_FIRES),
+        )
+        self._layout = self._lay_out()
+
+    def _lay_out(self) -> kernel.Layout:
+        network, dale, size = self.network, self.network.dale, self.circuit.neurons
+        branches, projections, pools = dale.circuit.branches, dale.circuit.synapses, len(dale.circuit.pools)
+        row, contacts, (strengths, strength_rows) = rounded_up(size), network.contacts, network.strengths
+        outgoing = np.argsort(projections.source, kind="stable")
+        # Most branches share a row, which then stays in the cache.
+        is_modulator = branches.gain == 0
+        z_rows = np.where(is_modulator, 2 + np.arange(len(branches.pool)) - np.searchsorted(branches.pool, branches.pool), 1)
+        decays = np.exp(-self.tick / dale.tau)
+        return kernel.Layout(
+            size=size,
+            row=row,
+            patterns=padded(contacts.patterns[:, np.arange(size + row) % size]),
+            shifts=contacts.shifts.astype(np.uint32),
+            outgoing=outgoing.astype(np.uint32),
+            first_outgoing=_firsts(projections.source[outgoing], pools),
+            decays=decays.astype(np.float32),
+            jumps=((1 - decays) / (self.circuit.neuron.peak_rate * self.tick)).astype(np.float32),
+            tonic=dale.tonic[projections.source].astype(np.float32),
+            strengths=padded(strengths),
+            strength_rows=strength_rows.astype(np.uint32),
+            first_projection=_firsts(projections.branch, len(branches.pool)),
+            operations=_operations(dale.circuit),
+            gains=branches.gain.astype(np.float32),
+            floors=np.maximum(branches.floor, self.circuit.floor).astype(np.float32),
+            z_at=(row * z_rows).astype(np.uint32),
+            modulator_at=(row * np.append(z_rows, 0)[branches.modulator]).astype(np.uint32),
+            first_branch=_firsts(branches.pool, pools),
+            subunits=subunits_of(self.circuit),
+            pool_of=np.arange(pools, dtype=np.uint32).repeat(size),
+            delays=np.maximum(np.rint(contacts.delays.ravel() / self.tick), 1).astype(np.uint32),
+            watched=np.zeros(0, dtype=np.uint32),
+            watched_voltages=0,
+        )
+
+    def initial_voltages(self, rates: Floats) -> Singles:
+        voltages = calibrate(self.circuit.neuron, self.circuit.neurons, self.dt).initial_voltages(rates)
+        return padded(self.somas.threshold * voltages.ravel(), self._length)
+
+    def new_scratch(self) -> kernel.Scratch:
+        row = self._layout.row
+        z = zeros((int(self._layout.z_at.max()) + row,))
+        z[:row] = 1
+        return kernel.Scratch(
+            z=z,
+            products=zeros((row,)),
+            exponents=zeros((row,)),
+            drives=zeros((self._length + row,)),
+            fired=zeros((self._length // _BITS,), np.uint64),
+            rates=zeros(self.somas.synapse_speeds.shape),
+        )
+
+    def start(self, seeds: Seeds, traces: Floats, first_tick: int, last_tick: int) -> State:
+        dale, layout, trials = self.network.dale, self._layout, len(seeds)
+        rates = dale.rates(traces)
+        state = super().start(seeds, rates, first_tick, last_tick)
+        currents = zeros((trials, len(dale.tau), layout.row))
+        # The currents start higher by what the spikes that would be on their way will not bring.
+        currents[:] = (rates[:, dale.circuit.synapses.source] / layout.decays ** (layout.delays.mean() - 1))[..., None]
+        ticks_ahead = 1 << int(layout.delays.max()).bit_length()
+        state.hidden["synapses"] = kernel.Synapses(
+            currents=currents,
+            fading=np.ones((trials, len(dale.tau)), dtype=np.float32),
+            queue=np.empty((trials, ticks_ahead, self._length), dtype=np.uint32),
+            queued=zeros((trials, ticks_ahead), np.uint32),
+            samples=np.zeros((trials, last_tick, len(layout.watched)), dtype=np.float32),
+        )
+        state.hidden["rest"] = rates
+        return state
+
+    def advance(self, state: State, epoch: Epoch) -> NDArray[np.bool_]:
+        plain = (np.ascontiguousarray(each, dtype=np.float32) for each in rewired_epoch(self.network, epoch, state.hidden["rest"]))
+        settings = kernel.Settings(epoch.until, *plain)
+        return self.run(kernel.advance, state, epoch, self._layout, state.hidden["synapses"], settings)
