@@ -7,6 +7,9 @@ from .circuit.form import Circuit as Circuit
 from .circuit.interventions import Clamp as Clamp
 from .circuit.interventions import Lesion as Lesion
 from .circuit.interventions import Stimulate as Stimulate
+from .circuit.network import Connectivity as Connectivity
+from .circuit.network import Network as Network
+from .circuit.network import network as network
 from .circuit.neuron import Neuron as Neuron
 from .circuit.plasticity import Plasticity as Plasticity
 from .circuit.wiring import Branch as Branch

@@ -38,7 +38,9 @@ def log_normal(count: int, cv: float) -> Any:
     return values / values.mean()
 
 
-def draw_contacts(pools: int, projections: int, size: int, in_degree: int, weight_cv: float, seed: int) -> Contacts:
+def draw_contacts(
+    pools: int, projections: int, size: int, in_degree: int, weight_cv: float, seed: int
+) -> Contacts:
     rng = np.random.default_rng(seed)
     pattern = np.append(log_normal(in_degree, weight_cv) / in_degree, np.zeros(size - in_degree))
     return Contacts(

@@ -6,22 +6,24 @@ A striatal pool inhibits tonically active pallidal neurons, which then inhibit t
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from neuroplan.circuit.arithmetic import MOST_DRIVE
-from neuroplan.circuit.form import Branches, Circuit, Indices, Terms
+from neuroplan.circuit.form import TERMINALS, Branches, Circuit, Indices, Terms
 from neuroplan.errors import NeuroplanError
 from neuroplan.tasks.parsing import Floats
-import os
-KINDS = ("excitatory", "inhibitory", "modulatory")
+
 PALLIDUM = "pallidum"
-_KIND_OF_REGION = {"striatum": "inhibitory", PALLIDUM: "inhibitory", "VTA": "modulatory", "SN": "modulatory"}
-_PALLIDAL_RATE = float(os.environ.get("PAL", MOST_DRIVE))
+_KIND_OF_REGION = {"striatum": "inhibitory", PALLIDUM: "inhibitory"} | dict.fromkeys(
+    ("VTA", "SN", TERMINALS), "modulatory"
+)
+_PALLIDAL_RATE = MOST_DRIVE
 """With a silent striatum. No striatal rate can then silence the pallidum and go unheard."""
-_RELAY_SYNAPSE = float(os.environ.get("TIN", 0.005))
+_RELAY_SYNAPSE = 0.005
 """The seconds over which a relay filters its input. Its output has the time constant of the pool that it relays."""
 _ROUNDING = 1e-9
 
@@ -31,7 +33,7 @@ class Dale:
     """A circuit rewired so that every pool obeys Dale's law."""
 
     circuit: Circuit
-    """The original pools and branches, and then the relays'. Its pools have a `kind`. Each of its synapses is a
+    """The original pools and branches, and then the relays'. Its pools have `kind` and `is_relay`. Each of its synapses is a
     projection, which joins one pool to one branch, and has the weight that it would with every slot at 1."""
     relayed: Indices
     """The pool that each relay stands for."""
@@ -78,6 +80,7 @@ def effect_signs(circuit: Circuit) -> Floats:
     return np.where((branches.gain < 0) != (typical[branches.modulator] < 0), -1.0, 1.0)
 
 
+@lru_cache(maxsize=2)
 def obeying_dale(circuit: Circuit) -> Dale:
     synapses, count = circuit.synapses, len(circuit.pools)
     kinds = circuit.pools.region.map(_KIND_OF_REGION).fillna("excitatory").to_numpy(object)
@@ -87,20 +90,27 @@ def obeying_dale(circuit: Circuit) -> Dale:
     keys, projection_of = np.unique(2 * pair_of + (weights > 0), return_inverse=True)
     pair, signs = keys // 2, 2.0 * (keys % 2) - 1
     branch, origin = np.divmod(pairs[pair], count)
-    by_pair = sparse.csr_array((np.ones(len(weights)), (pair_of, np.arange(len(weights)))), (len(pairs), len(weights)))
+    by_pair = sparse.csr_array(
+        (np.ones(len(weights)), (pair_of, np.arange(len(weights)))), (len(pairs), len(weights))
+    )
 
     excites = signs * effect_signs(circuit)[branch] > 0
     needs_relay = np.where(excites, kinds[origin] == "inhibitory", kinds[origin] == "excitatory")
     relayed = np.unique(origin[needs_relay])
     is_pallidal = kinds[relayed] == "inhibitory"
-    relays, relay_branches = count + np.arange(len(relayed)), len(circuit.branches.pool) + np.arange(len(relayed))
+    relays, relay_branches = (
+        count + np.arange(len(relayed)),
+        len(circuit.branches.pool) + np.arange(len(relayed)),
+    )
     strengths = np.bincount(projection_of, weights, len(keys)) * np.where(needs_relay & excites, -1, 1)
     tonic, taus = _PALLIDAL_RATE * is_pallidal, circuit.pools.tau.to_numpy(np.float64)
 
     ones = np.ones(len(relayed))
     rewired = replace(
         circuit,
-        pools=pd.concat([circuit.pools.assign(kind=kinds), _relay_pools(circuit, relayed, is_pallidal)]),
+        pools=pd.concat(
+            [circuit.pools.assign(kind=kinds, is_relay=False), _relay_pools(circuit, relayed, is_pallidal)]
+        ),
         branches=Branches._make(
             np.append(own, more).astype(own.dtype)
             for own, more in zip(circuit.branches, (relays, ones, 0 * ones, 0 * ones, -ones), strict=True)
@@ -113,7 +123,8 @@ def obeying_dale(circuit: Circuit) -> Dale:
         ),
     )
     net_weights = sparse.vstack(
-        [sparse.diags_array(signs) @ by_pair[pair], sparse.csr_array((len(relayed), len(weights)))], format="csr"
+        [sparse.diags_array(signs) @ by_pair[pair], sparse.csr_array((len(relayed), len(weights)))],
+        format="csr",
     )
     return Dale(
         rewired,
@@ -125,11 +136,14 @@ def obeying_dale(circuit: Circuit) -> Dale:
     )
 
 
-def _relay_pools(circuit: Circuit, relayed: Indices, is_pallidal: np.typing.NDArray[np.bool_]) -> pd.DataFrame:
+def _relay_pools(
+    circuit: Circuit, relayed: Indices, is_pallidal: np.typing.NDArray[np.bool_]
+) -> pd.DataFrame:
     pools, role = circuit.pools.iloc[relayed], np.where(is_pallidal, "pallidal relay of ", "interneuron of ")
     return pools.assign(
         region=np.where(is_pallidal, PALLIDUM, pools.region),
         label=role + pools.label.to_numpy(str),
         scale=1.0,
         kind="inhibitory",
+        is_relay=True,
     ).set_axis(pd.Index(role + pools.index.to_numpy(str), name="pool"))

@@ -56,6 +56,11 @@ class Terms(NamedTuple):
             weights[:, varying] *= slot_values[:, column[varying]]
         return weights
 
+    def sums(self, branches: int) -> sparse.csr_array:
+        """(branch, term): adds up each branch's terms."""
+        count = len(self.branch)
+        return sparse.csr_array((np.ones(count), (self.branch, np.arange(count))), shape=(branches, count))
+
 
 class PlasticSlot(NamedTuple):
     """A slot whose values learn. Each product of factors adds to one of them, and each factor is a sum of terms."""
@@ -117,9 +122,7 @@ class Circuit:
     @cached_property
     def input_sums(self) -> sparse.csr_array:
         """(branch, input): adds up each branch's constant inputs."""
-        count = len(self.inputs.branch)
-        shape = (len(self.branches.pool), count)
-        return sparse.csr_array((np.ones(count), (self.inputs.branch, np.arange(count))), shape=shape)
+        return self.inputs.sums(len(self.branches.pool))
 
     def projections(self) -> pd.DataFrame:
         """A row per pair of connected populations, with the number of pool-to-pool `connections`."""

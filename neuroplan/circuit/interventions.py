@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuroplan.circuit.arithmetic import MOST_DRIVE
+from neuroplan.circuit.dale import PALLIDUM
 from neuroplan.circuit.form import POOL_COLUMNS, TERMINALS, Circuit, Indices
 from neuroplan.errors import NeuroplanError, require_count, require_name, require_number, unknown_name
 from neuroplan.tasks.parsing import Floats
@@ -28,6 +29,9 @@ class Intervention(ABC):
     _: KW_ONLY
     pools: Names | Mapping[str, Any] | None = None
     """Pools by name, or by what they encode: `{"label": "action value", "action": "left"}`."""
+    cells: str | None = None
+    """On the `network` engine, only the "excitatory", "inhibitory" or "modulatory" neurons among them. Without
+    it, interneurons are left alone, so that an intervention means the same on every engine."""
     to: Names | None = None
     """Leave the pools alone, and change only their projection to this region."""
     strength: float = 1.0
@@ -41,8 +45,14 @@ class Intervention(ABC):
     """Trial numbers, from 0 in each run; a mask; or the name of a condition that holds one. By default, all."""
 
     def __post_init__(self) -> None:
-        if self.region is None and self.pools is None:
+        if self.region is None and self.pools is None and self.cells is None:
             raise NeuroplanError(f"{self.kind}: name a region or some pools")
+        if self.cells is not None:
+            require_name("kind of cells", self.cells, ("excitatory", "inhibitory", "modulatory"), self.kind)
+            if self.to is not None:
+                raise NeuroplanError(
+                    f"{self.kind}: give cells or to, not both; a projection includes its relays"
+                )
         if self.window is not None:
             edges = listed(self.window)
             if (
@@ -98,6 +108,14 @@ class Intervention(ABC):
                 if value not in known:
                     raise unknown_name(column, value, known, self.kind)
             chosen &= table[column].isin(listed(values)).to_numpy(np.bool_)
+        if self.cells is not None:
+            if "kind" not in circuit.pools:
+                raise NeuroplanError(f'{self.kind}: only engine="network" has {self.cells} cells')
+            wanted["cells"] = self.cells
+            chosen &= (circuit.pools.kind == self.cells).to_numpy()
+        elif "is_relay" in circuit.pools and not wanted.keys() & {"pool", "label"}:
+            is_named = (table.region == PALLIDUM) & ("region" in wanted)
+            chosen &= (is_named | ~circuit.pools.is_relay).to_numpy()
         if not chosen.any():
             raise NeuroplanError(f"{self.kind}: no pool matches {wanted}")
         return chosen

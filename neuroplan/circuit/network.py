@@ -52,7 +52,9 @@ class Network:
             connectivity.in_degree or ceil(_USUAL_SHARE * size),
             most=size,
         )
-        require_count(f"neurons × {projections:,} projections", size * projections, least=0, most=MOST_CURRENTS)
+        require_count(
+            f"neurons × {projections:,} projections", size * projections, least=0, most=MOST_CURRENTS
+        )
         self.contacts = draw_contacts(
             len(self.pools), projections, size, self.in_degree, connectivity.weight_cv, connectivity.seed
         )
@@ -106,12 +108,17 @@ class Network:
         ends = np.append(0, np.cumsum(counts.repeat(size) * self.in_degree)).astype(np.int32)
         values, sources = np.empty(self.n_synapses, np.float32), np.empty(self.n_synapses, np.int32)
         for pool, first in enumerate(np.cumsum(counts) - counts):
-            block, shape = slice(ends[pool * size], ends[(pool + 1) * size]), (size, counts[pool], self.in_degree)
+            block, shape = (
+                slice(ends[pool * size], ends[(pool + 1) * size]),
+                (size, counts[pool], self.in_degree),
+            )
             for rank, projection in enumerate(range(first, first + counts[pool])):
                 own, targets, weights = self.contacts.synapses(projection)
                 at = targets, rank, np.arange(self.in_degree)
                 sources[block].reshape(shape)[at] = projections.source[projection] * size + own
-                values[block].reshape(shape)[at] = signed[projection] * strengths[rows[projection], targets] * weights
+                values[block].reshape(shape)[at] = (
+                    signed[projection] * strengths[rows[projection], targets] * weights
+                )
         matrix = sparse.csr_array((values, sources, ends), shape=(self.n_neurons, self.n_neurons))
         matrix.sum_duplicates()
         return matrix
@@ -121,7 +128,12 @@ class Network:
 
 
 def network(
-    circuit: Circuit, seed: int = 0, *, in_degree: int | None = None, weight_cv: float = 0.5, spread: float = 0.0
+    circuit: Circuit,
+    seed: int = 0,
+    *,
+    in_degree: int | None = None,
+    weight_cv: float = 0.5,
+    spread: float = 0.0,
 ) -> Network:
     """Wire a circuit neuron by neuron. The arguments are those of `Connectivity`."""
     require_type("network", circuit, Circuit)

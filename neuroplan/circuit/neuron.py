@@ -21,6 +21,8 @@ DEFAULT_DT = 0.0005
 LEAST_DRIVE = 1e-5
 ROOT_CENTRE = 0.6
 """The current is a polynomial in drive^¼ − ROOT_CENTRE. Centring keeps it accurate in single precision."""
+REGULARITY_INTERVALS = 0.4
+"""A spike holds the next one back for about (1 − Fano factor) / 2 of a mean interval."""
 _DEGREE = 11
 
 
@@ -61,6 +63,19 @@ class Calibration(NamedTuple):
     def current(self, drive: Floats) -> Floats:
         root = np.clip(drive, LEAST_DRIVE, MOST_DRIVE) ** 0.25 - ROOT_CENTRE
         return np.where(drive > 0, np.polyval(self.coefficients, root), self.silent_current)
+
+    def count_variance(self, drive: Floats) -> Floats:
+        """The drive times the Fano factor of a neuron's spike count over long windows."""
+        return np.asarray(np.polyval(self.noise_coefficients, drive**0.25 - ROOT_CENTRE) ** 2)
+
+    def rate_variance(self, drive: Floats) -> Floats:
+        """About how much the neurons' mean rates differ at this drive, through their gains and biases."""
+        current, slope = (
+            self.current(drive),
+            (self.current(drive) - self.current(0.99 * drive)) / (0.01 * drive),
+        )
+        spread = np.cov(self.gains, self.biases, ddof=0)
+        return np.asarray((spread[0, 0] * current**2 + 2 * spread[0, 1] * current + spread[1, 1]) / slope**2)
 
     def initial_voltages(self, drive: Floats) -> Floats:
         """(pool, neuron): spread between reset and where each would settle, so that no volley starts a trial."""

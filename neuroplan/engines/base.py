@@ -10,11 +10,15 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from neuroplan.circuit.dale import obeying_dale
 from neuroplan.circuit.form import Circuit
+from neuroplan.circuit.interventions import Intervention
+from neuroplan.circuit.network import Connectivity
+from neuroplan.engines.epoch import Effect
 from neuroplan.engines.epoch import Epoch as Epoch
 from neuroplan.engines.epoch import Readout as Readout
 from neuroplan.engines.epoch import Ticks as Ticks
-from neuroplan.errors import NeuroplanError, require_number
+from neuroplan.errors import NeuroplanError, require_number, require_type
 from neuroplan.tasks.parsing import Floats
 
 Seeds = NDArray[np.uint32]
@@ -30,6 +34,8 @@ class Probes:
     """How many of each pool's neurons to take spikes from."""
     ticks_per_bin: int
     """For pool rates, or 0 for none."""
+    watched: tuple[tuple[int, int], ...] = ()
+    """(pool, neuron) for each neuron whose voltage and branches are recorded."""
 
 
 @dataclass
@@ -43,6 +49,8 @@ class State:
     """(trial, bin, pool): the sum over each bin's ticks of the rates, on the same scale."""
     spikes: list[list[NDArray[np.int32]]]
     """For each trial, pieces with the rows (unit, step), in order of time within each unit."""
+    samples: NDArray[np.float32] | None = None
+    """(trial, tick, channel): the watched neurons' voltages, and then each one's branches."""
     hidden: dict[str, Any] = field(default_factory=dict)
     """Whatever else the engine keeps, such as membrane potentials."""
 
@@ -53,6 +61,8 @@ class Engine(ABC):
     fixed_batch: ClassVar[int | None] = None
     """Set if results depend on how trials are batched, so that the number of workers must not change it."""
     parallel: ClassVar[bool] = True
+    connectivity: ClassVar[Connectivity | None] = None
+    """Set if each neuron has synapses of its own."""
 
     def __init__(self, circuit: Circuit, dt: float, noise: bool, probes: Probes) -> None:
         self.circuit, self.dt, self.noise, self.probes = circuit, dt, noise, probes
@@ -68,6 +78,42 @@ class Engine(ABC):
                 "such as 0.0005 or 0.0001"
             )
         return 2 * dt
+
+    @classmethod
+    def wired(cls, connectivity: Connectivity | None) -> type["Engine"]:
+        """This engine, with another connectivity than its usual one."""
+        if connectivity is None:
+            return cls
+        require_type("connectivity", connectivity, Connectivity)
+        if cls.connectivity is None:
+            raise NeuroplanError(
+                'a network or a connectivity is for engine="network"; the others connect whole pools'
+            )
+        return type(cls.__name__, (cls,), {"connectivity": connectivity})
+
+    @classmethod
+    def rewired(cls, circuit: Circuit) -> Circuit:
+        """The circuit, with any pools that this engine adds after its own."""
+        return circuit if cls.connectivity is None else obeying_dale(circuit).circuit
+
+    @classmethod
+    def cost(cls, circuit: Circuit) -> tuple[int, int]:
+        """About how many neuron-steps one trial's tick is worth, and how many bytes its state takes."""
+        terms = 40 * (len(circuit.synapses.branch) + len(circuit.inputs.branch))
+        if not cls.spikes:
+            return 40 * len(circuit.pools), terms
+        rewired = cls.rewired(circuit)
+        currents = 0 if cls.connectivity is None else (len(rewired.synapses.branch) + 4 * len(rewired.pools))
+        return 2 * rewired.n_neurons + currents * circuit.neurons, terms + 8 * (
+            rewired.n_neurons + currents * circuit.neurons
+        )
+
+    def effect_of(self, intervention: Intervention, rest: Floats) -> Effect:
+        """`rest` holds the resting drive of each of the circuit's own pools."""
+        if self.connectivity is None or intervention.to is not None:
+            return Effect.of(intervention, self.circuit, rest)
+        dale = obeying_dale(self.circuit)
+        return Effect.of(intervention, dale.circuit, dale.rates(rest))
 
     def new_state(self, traces: NDArray[Any], first_tick: int, last_tick: int) -> State:
         trials, pools = traces.shape

@@ -52,6 +52,11 @@ class Effect(NamedTuple):
             pools = circuit.synapses.source[targets]
         return cls(site, targets, *intervention.effect(rest[pools], circuit.neuron.peak_rate))
 
+    def within(self, count: int) -> "Effect":
+        """Its part that acts on the first so many targets. A network's relays come after the circuit's pools."""
+        kept = self.targets < count
+        return self._replace(targets=self.targets[kept], offset=self.offset[kept])
+
 
 class Change(NamedTuple):
     """All effects on one site, as (trial, target). If none acts, there are no rows."""
@@ -72,9 +77,11 @@ class Epoch:
     acting: Sequence[tuple[Effect, Rows]] = ()
     """Each effect with a mask of the trials that it acts on, in the order in which they apply."""
 
-    def change(self, site: str) -> Change:
-        size = len(self.circuit.synapses.branch if site == "synapses" else self.circuit.scale)
-        acting = [(effect, rows) for effect, rows in self.acting if effect.site == site and rows.any()]
+    def change(self, site: str, size: int) -> Change:
+        """For the site's first `size` targets."""
+        acting = [
+            (effect.within(size), rows) for effect, rows in self.acting if effect.site == site and rows.any()
+        ]
         shape = (len(self.slots) if acting else 0, size)
         scale, offset = np.ones(shape), np.zeros(shape)
         for effect, rows in acting:
@@ -83,17 +90,23 @@ class Epoch:
             offset[at] = effect.scale * offset[at] + effect.offset
         return Change(scale, offset)
 
-    @cached_property
-    def plain(self) -> "Plain":
-        circuit, synapses, pools = self.circuit, self.change("synapses"), self.change("pools")
+    def weights_and_inputs(self) -> tuple[Floats, Floats]:
+        circuit, change = self.circuit, self.change("synapses", len(self.circuit.synapses.branch))
         weights = circuit.synapses.weights_given(self.slots)
         inputs = (circuit.input_sums @ circuit.inputs.weights_given(self.slots).T).T
-        if len(synapses.scale):
-            np.add.at(inputs.T, circuit.synapses.branch, (weights * synapses.offset).T)
-            weights *= synapses.scale
-        ones = np.ones((len(self.slots), len(circuit.scale)))
-        scale, offset = pools if len(pools.scale) else (ones, 0 * ones)
-        return Plain(weights, inputs, circuit.scale * scale, offset)
+        if len(change.scale):
+            np.add.at(inputs.T, circuit.synapses.branch, (weights * change.offset).T)
+            weights *= change.scale
+        return weights, inputs
+
+    def scale_and_offset(self, usual_scale: Floats) -> tuple[Floats, Floats]:
+        change, ones = self.change("pools", len(usual_scale)), np.ones((len(self.slots), len(usual_scale)))
+        scale, offset = change if len(change.scale) else (ones, 0 * ones)
+        return usual_scale * scale, offset
+
+    @cached_property
+    def plain(self) -> "Plain":
+        return Plain(*self.weights_and_inputs(), *self.scale_and_offset(self.circuit.scale))
 
 
 class Plain(NamedTuple):

@@ -1,5 +1,7 @@
 """The `network` engine: lay single neurons and their synapses out for the network kernel."""
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,8 +11,16 @@ from neuroplan.circuit.neuron import calibrate
 from neuroplan.engines import network_kernel as kernel
 from neuroplan.engines.base import Epoch, Probes, Seeds, State
 from neuroplan.engines.cells import STREAMS, Singles, Unsigned
-from neuroplan.engines.compiled import NEVER_FIRES, Compiled, padded, rounded_up, spiking_somas, subunits_of, zeros
-from neuroplan.engines.network_epoch import rewired_epoch
+from neuroplan.engines.compiled import (
+    NEVER_FIRES,
+    Compiled,
+    padded,
+    rounded_up,
+    spiking_somas,
+    subunits_of,
+    zeros,
+)
+from neuroplan.engines.network_epoch import Rewiring
 from neuroplan.tasks.parsing import Floats
 
 _BITS = 64
@@ -33,16 +43,25 @@ def _operations(circuit: Circuit) -> Unsigned:
     return np.select(list(rules.values()), list(rules), kernel.LOGARITHMIC).astype(np.uint32)
 
 
+def _z_rows(circuit: Circuit, watched: Indices) -> Indices:
+    """Row 0 holds ones. Branches share the others, which then stay in the cache, unless they are read later."""
+    branches = circuit.branches
+    rank = np.arange(len(branches.pool)) - np.searchsorted(branches.pool, branches.pool)
+    rows, is_watched = np.where(branches.gain == 0, 2 + rank, 1), np.isin(branches.pool, watched)
+    return np.where(is_watched, rows.max() + np.cumsum(is_watched), rows)
+
+
 class SingleNeurons(Compiled):
     """Each neuron hears only spikes, through synapses of its own, and works out its own drive."""
 
     spikes = True
     streams = STREAMS
-    connectivity = Connectivity()
+    connectivity: ClassVar[Connectivity] = Connectivity()
 
     def __init__(self, circuit: Circuit, dt: float, noise: bool, probes: Probes) -> None:
         super().__init__(circuit, dt, noise, probes)
         self.network = network = Network(circuit, self.connectivity)
+        self._rewiring = Rewiring(network, dt)
         rewired, size = network.dale.circuit, circuit.neurons
         self._length = rounded_up(network.n_neurons, _BITS)
         somas = spiking_somas(rewired, dt, probes, lambda pools, neurons: pools * size + neurons)
@@ -57,9 +76,11 @@ class SingleNeurons(Compiled):
         branches, projections, pools = dale.circuit.branches, dale.circuit.synapses, len(dale.circuit.pools)
         row, contacts, (strengths, strength_rows) = rounded_up(size), network.contacts, network.strengths
         outgoing = np.argsort(projections.source, kind="stable")
-        # Most branches share a row, which then stays in the cache.
-        is_modulator = branches.gain == 0
-        z_rows = np.where(is_modulator, 2 + np.arange(len(branches.pool)) - np.searchsorted(branches.pool, branches.pool), 1)
+        watched, neurons = np.array(self.probes.watched, dtype=np.intp).reshape(-1, 2).T
+        z_rows, (whose, watched_branches) = (
+            _z_rows(dale.circuit, watched),
+            np.nonzero(watched[:, None] == branches.pool),
+        )
         decays = np.exp(-self.tick / dale.tau)
         return kernel.Layout(
             size=size,
@@ -83,8 +104,10 @@ class SingleNeurons(Compiled):
             subunits=subunits_of(self.circuit),
             pool_of=np.arange(pools, dtype=np.uint32).repeat(size),
             delays=np.maximum(np.rint(contacts.delays.ravel() / self.tick), 1).astype(np.uint32),
-            watched=np.zeros(0, dtype=np.uint32),
-            watched_voltages=0,
+            watched=np.append(
+                watched * size + neurons, row * z_rows[watched_branches] + neurons[whose]
+            ).astype(np.uint32),
+            watched_voltages=len(watched),
         )
 
     def initial_voltages(self, rates: Floats) -> Singles:
@@ -110,7 +133,9 @@ class SingleNeurons(Compiled):
         state = super().start(seeds, rates, first_tick, last_tick)
         currents = zeros((trials, len(dale.tau), layout.row))
         # The currents start higher by what the spikes that would be on their way will not bring.
-        currents[:] = (rates[:, dale.circuit.synapses.source] / layout.decays ** (layout.delays.mean() - 1))[..., None]
+        currents[:] = (rates[:, dale.circuit.synapses.source] / layout.decays ** (layout.delays.mean() - 1))[
+            ..., None
+        ]
         ticks_ahead = 1 << int(layout.delays.max()).bit_length()
         state.hidden["synapses"] = kernel.Synapses(
             currents=currents,
@@ -119,10 +144,12 @@ class SingleNeurons(Compiled):
             queued=zeros((trials, ticks_ahead), np.uint32),
             samples=np.zeros((trials, last_tick, len(layout.watched)), dtype=np.float32),
         )
-        state.hidden["rest"] = rates
+        state.hidden["rest"] = rates, self._rewiring.scatter(rates)
+        state.samples = state.hidden["synapses"].samples if self.probes.watched else None
         return state
 
     def advance(self, state: State, epoch: Epoch) -> NDArray[np.bool_]:
-        plain = (np.ascontiguousarray(each, dtype=np.float32) for each in rewired_epoch(self.network, epoch, state.hidden["rest"]))
+        rewired = self._rewiring.plain(epoch, *state.hidden["rest"])
+        plain = (np.ascontiguousarray(each, dtype=np.float32) for each in rewired)
         settings = kernel.Settings(epoch.until, *plain)
         return self.run(kernel.advance, state, epoch, self._layout, state.hidden["synapses"], settings)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from neuroplan.circuit.arithmetic import MOST_DRIVE
 from neuroplan.compiling import WIDTH, entry_point, helper
 from neuroplan.engines import cells
-from neuroplan.engines.cells import STREAMS, Integers, Singles, Somas, Trials, Unsigned
+from neuroplan.engines.cells import STREAMS, Singles, Somas, Trials, Unsigned
 from neuroplan.engines.epoch import Readout, Ticks
 from neuroplan.engines.lane_math import clip, exp, load_generator, store_generator
 from neuroplan.engines.lanes import as_bits, load, repeated, store, where
@@ -115,7 +115,13 @@ def _deliver(layout: Layout, currents: Singles, fading: Singles, arriving: Unsig
 
 @helper
 def _sum_inputs(
-    layout: Layout, branch: int, constant: float, weights: Singles, currents: Singles, fading: Singles, z: Singles
+    layout: Layout,
+    branch: int,
+    constant: float,
+    weights: Singles,
+    currents: Singles,
+    fading: Singles,
+    z: Singles,
 ) -> None:
     row, to = layout.row, layout.z_at[branch]
     for at in range(0, row, WIDTH):
@@ -238,5 +244,7 @@ def advance(
             _send(layout, somas, queue, queued, tick, work)
             if tick >= 0 and len(layout.watched):
                 _sample(layout, somas, trials.voltages[trial], work.z, synapses.samples[trial, tick])
-            unread, spike_count = cells.end_tick(somas, trials, trial, until, readout, work.rates, unread, spike_count)
+            unread, spike_count = cells.end_tick(
+                somas, trials, trial, until, readout, work.rates, unread, spike_count
+            )
         trials.spike_ends[trial] = spike_count

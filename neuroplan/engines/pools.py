@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuroplan.circuit.form import Circuit, Indices
-from neuroplan.circuit.neuron import calibrate
+from neuroplan.circuit.neuron import REGULARITY_INTERVALS, calibrate
 from neuroplan.circuit.wiring import DEFAULT_NEURONS
 from neuroplan.compiling import WIDTH
 from neuroplan.engines import pool_kernel as kernel
@@ -21,9 +21,6 @@ from neuroplan.engines.compiled import (
     zeros,
 )
 from neuroplan.tasks.parsing import Floats
-
-_REGULARITY_INTERVALS = 0.4
-"""A spike holds the next one back for about (1 − Fano factor) / 2 of a mean interval."""
 
 
 def _interleaved(owners: Indices) -> Indices:
@@ -82,7 +79,7 @@ class Rate(Compiled):
             biases=nothing,
             coefficients=noise.astype(np.float32),
             silent_current=0.0,
-            leak=self.tick * circuit.neuron.peak_rate / _REGULARITY_INTERVALS,
+            leak=self.tick * circuit.neuron.peak_rate / REGULARITY_INTERVALS,
             threshold=0.0,
             refractory_steps=0,
             rate_per_spike=1 / (circuit.neurons * circuit.neuron.peak_rate * self.tick),
@@ -103,9 +100,9 @@ class Rate(Compiled):
         )
 
     def advance(self, state: State, epoch: Epoch) -> NDArray[np.bool_]:
-        settings = kernel.Settings(
-            epoch.slots, epoch.until, *epoch.change("pools"), *epoch.change("synapses")
-        )
+        pools = epoch.change("pools", len(self._layout.scale))
+        synapses = epoch.change("synapses", len(self._layout.synapse_order))
+        settings = kernel.Settings(epoch.slots, epoch.until, *pools, *synapses)
         return self.run(kernel.advance, state, epoch, self._layout, settings)
 
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.circuit.wiring import CONTINUOUS
 from neuroplan.engines.base import SEED_WORDS, Engine, Epoch, Probes, Readout, Seeds, Ticks
-from neuroplan.engines.epoch import Effect, Rows
+from neuroplan.engines.epoch import Rows
 from neuroplan.engines.messages import Messages
 from neuroplan.errors import NeuroplanError
 from neuroplan.protocol.triggers import Trigger
@@ -52,9 +52,9 @@ class Preparation:
         self.rest = resting_rates(self.circuit, rest_slots)
         self.first_tick = -ceil(WARM_UP / engine.tick)
         self.onset_tick, self.last_tick = int(self.ticks(onset)), int(self.ticks(longest))
-        self.effects = [Effect.of(each.intervention, self.circuit, self.rest) for each in triggers]
+        self.effects = [engine.effect_of(each.intervention, self.rest) for each in triggers]
         self.rest_under = cache(self._rest_under)
-        self.work_per_tick = 2 * (self.circuit.n_neurons if engine.spikes else 20 * len(self.circuit.pools))
+        self.work_per_tick = engine.cost(self.circuit)[0]
         """For one trial, in neuron-steps."""
         self.stop = Event()
         for trigger in triggers:

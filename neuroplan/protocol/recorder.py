@@ -1,6 +1,7 @@
 """Collect what the batches did, and make one `Recording` of it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from neuroplan.engines.base import Engine, Probes, Ticks
 from neuroplan.errors import NeuroplanError, require_name
 from neuroplan.protocol.agent import Agent
 from neuroplan.protocol.batch import Batch, Preparation
+from neuroplan.protocol.intracellular import channel_signals, channel_table, watched_neurons
 from neuroplan.protocol.settings import Record
 from neuroplan.protocol.store import Kept, Store
 from neuroplan.recording.mapped import page_out
@@ -26,6 +28,9 @@ _TRIALS_IN_MEMORY = 256
 
 def chosen_pools(circuit: Circuit, record: Record) -> Indices:
     chosen = np.ones(len(circuit.pools), dtype=np.bool_)
+    if "is_relay" in circuit.pools and not record.relays:
+        circuit = replace(circuit, pools=circuit.pools[~circuit.pools.is_relay])
+        chosen = chosen[: len(circuit.pools)]
     for column, wanted in (("region", record.regions), ("label", record.labels)):
         if wanted is not None:
             for name in listed(wanted):
@@ -39,12 +44,17 @@ def probes_for(circuit: Circuit, record: Record, engine: type[Engine], tick: flo
     if engine.spikes:
         sample = circuit.neurons if record.neurons == "all" else min(record.neurons, circuit.neurons)
         neurons[chosen_pools(circuit, record)] = sample
+    if engine.connectivity is None and (record.relays or len(record.voltages)):
+        raise NeuroplanError('record: only engine="network" has relays, and voltages to record')
+    watched = watched_neurons(circuit, record.voltages)
+    for pool, neuron in watched:
+        neurons[pool] = max(neurons[pool], neuron + 1)
     if record.bin is None:
-        return Probes(neurons, 0)
+        return Probes(neurons, 0, watched)
     ticks = record.bin / tick if engine.continuous else 1
     if ticks < 0.5 or abs(ticks - round(ticks)) > 1e-6:
         raise NeuroplanError(f"record: bin is {record.bin:g} s; it must be a multiple of {tick:g} s")
-    return Probes(neurons, round(ticks))
+    return Probes(neurons, round(ticks), watched)
 
 
 class Piece(NamedTuple):
@@ -56,11 +66,13 @@ class Piece(NamedTuple):
     """(bin, pool), one trial after another."""
     spikes: list[Kept]
     spikes_per_unit: NDArray[np.int64]
+    samples: list[Kept]
 
 
 class Recorder:
     def __init__(self, preparation: Preparation, record: Record, store: Store) -> None:
-        self._engine, self._circuit, self._store = preparation.engine, preparation.circuit, store
+        self._engine, self._store = preparation.engine, store
+        self._circuit = self._engine.rewired(preparation.circuit)
         self._onset_tick = preparation.onset_tick
         self._probes, self._pools = self._engine.probes, chosen_pools(self._circuit, record)
         self._units = int(self._probes.neurons.sum())
@@ -80,7 +92,9 @@ class Recorder:
             np.zeros(self._units, np.int64),
         )
         keep = self._store.keep
-        return Piece(batch.trials, state.clock, keep(rates), [keep(each) for each in spikes], counts)
+        samples = [] if state.samples is None else zip(state.samples, state.clock, strict=True)
+        sampled = [keep(each[:ticks].copy()) for each, ticks in samples]
+        return Piece(batch.trials, state.clock, keep(rates), [keep(each) for each in spikes], counts, sampled)
 
     def finish(self, pieces: list[Piece], agent: Agent, metadata: Mapping[str, Any]) -> Recording:
         order = np.concatenate([piece.trials for piece in pieces]).argsort()
@@ -94,14 +108,23 @@ class Recorder:
         first = pd.DataFrame({"start_time": starts, "stop_time": starts + lengths})
         if runs > 1:
             first["run"] = np.arange(len(trials)) // (len(trials) // runs)
-        pools = self._circuit.pools[POOL_COLUMNS]
+        pools = self._circuit.pools.filter([*POOL_COLUMNS, "kind"])
         units = self._unit_table(pools)
         times, offsets = self._spikes(pieces, order, starts)
+        signals = {}
+        if self._probes.watched:
+            channels = channel_table(self._circuit, self._probes.watched)
+            kept = [each for piece in pieces for each in piece.samples]
+            signals = channel_signals(
+                list(channels.index), [kept[at]() for at in order], starts, self._engine.tick
+            )
+            units, offsets = pd.concat([units, channels]), np.pad(offsets, (0, len(channels)), "edge")
         return Recording(
             trials=pd.concat([first, trials], axis=1),
             units=units,
             spike_times=times,
             spike_offsets=offsets,
+            signals=signals,
             observed=dict.fromkeys(units.index, np.column_stack([starts, starts + lengths])) or None,
             pools=pools.iloc[self._pools],
             rates=self._rates(pieces, len(trials)) if self._probes.ticks_per_bin else None,
@@ -116,7 +139,7 @@ class Recorder:
         units.index = pd.Index(
             [f"{pool} #{n}" for pool, n in zip(units.pool.tolist(), numbers, strict=True)], dtype=str
         )
-        return units[["region", "pool", *POOL_COLUMNS[1:]]]
+        return units[["region", "pool", *pools.columns[1:]]]
 
     def _spikes(
         self, pieces: list[Piece], order: Indices, starts: Floats

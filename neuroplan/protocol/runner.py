@@ -52,13 +52,13 @@ def run(agent: Agent, timeline: Timeline, job: Job, metadata: dict[str, Any]) ->
     longest, typical = _lengths(agent, timeline, job.until)
     if 2 * longest / tick > MOST_STEPS_PER_TRIAL:
         raise NeuroplanError(f"a trial could last {longest:,.0f} s, too long for this dt; shorten `duration`")
-    probes = probes_for(circuit, job.record, job.engine, tick)
+    rewired = job.engine.rewired(circuit)
+    probes = probes_for(rewired, job.record, job.engine, tick)
     bins_per_second = 1 / (probes.ticks_per_bin * tick) if probes.ticks_per_bin else 0
     spikes_per_second = probes.neurons.sum() * circuit.neuron.peak_rate * _TYPICAL_DRIVE
-    kept_per_second = 8 * spikes_per_second + 4 * bins_per_second * len(chosen_pools(circuit, job.record))
+    kept_per_second = 8 * spikes_per_second + 4 * bins_per_second * len(chosen_pools(rewired, job.record))
     working = (
-        8 * circuit.n_neurons * job.engine.spikes
-        + 40 * (len(circuit.synapses.branch) + len(circuit.inputs.branch))
+        job.engine.cost(circuit)[1]
         + (16 * spikes_per_second + 8 * bins_per_second * len(circuit.pools)) * typical
     )
     workers = _workers_that_fit(job.workers if job.engine.parallel else 1, working)

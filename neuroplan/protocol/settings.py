@@ -37,6 +37,11 @@ class Record:
     """Keep only the pools of these regions, with these labels."""
     weights: bool = False
     """Add a column `weight_<name>` to the trials for each thing that is learned, as it stood when the trial began."""
+    relays: bool = False
+    """On the `network` engine, also keep the interneurons and the pallidum."""
+    voltages: Sequence[str] = ()
+    """On the `network` engine, the neurons whose membrane voltage and branch currents to keep, on every tick.
+    Name them as units ("chosen value #3"), or name a pool for its first neuron."""
 
     def __post_init__(self) -> None:
         if self.neurons != "all":

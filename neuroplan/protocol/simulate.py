@@ -12,6 +12,7 @@ import numpy as np
 from neuroplan._version import __version__
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.interventions import Intervention
+from neuroplan.circuit.network import Connectivity, Network
 from neuroplan.circuit.neuron import DEFAULT_DT
 from neuroplan.engines import engine_named
 from neuroplan.engines.base import Engine
@@ -36,7 +37,7 @@ _SOONEST_DEADLINE = 0.02
 
 
 def simulate(
-    circuit: Circuit,
+    circuit: Circuit | Network,
     trials: int = DEFAULT_TRIALS,
     *,
     engine: str | type[Engine] = "spiking",
@@ -49,6 +50,7 @@ def simulate(
     conditions: Conditions | Replay | None = None,
     interventions: Intervention | Sequence[Intervention] = (),
     record: Record | int | Literal["all"] = Record(),  # noqa: B008
+    connectivity: Connectivity | None = None,
     workers: int | None = None,
     runs: int = 1,
     noise: bool = False,
@@ -61,7 +63,7 @@ def simulate(
     """Run a circuit for some trials.
 
     Args:
-        engine: "spiking", "brian2", "rate" or "messages".
+        engine: "spiking", "network", "rate" or "messages"; or "brian2" or "brian2-network", which check the first two.
         seed: by default a new one, which the recording keeps.
         duration: the most seconds for each decision. A trial that has made none by then has no choice.
         iterations: the same, on `messages`, where an iteration counts as 0.1 s.
@@ -72,6 +74,7 @@ def simulate(
         interventions: lesions, stimulation and clamps.
         conditions: a table of per-trial inputs, such as offers. A shorter table is repeated.
         record: a `Record`, or just how many neurons of each pool to take spikes from.
+        connectivity: how `network` wires single neurons. A `Network`, given as the circuit, brings its own.
         workers: threads; by default one per core. Results do not depend on it.
         runs: independent agents, each of which does all the trials. Learners run side by side.
         noise: give `messages` binomial noise, or `rate` the noise of its pool size. Spikes are always noisy.
@@ -81,11 +84,17 @@ def simulate(
         progress: called with the number of trials just finished, from any thread.
         scratch: the folder to which a long run streams; by default the system's temporary one.
     """
+    if isinstance(circuit, Network):
+        if connectivity is not None:
+            raise NeuroplanError(
+                "a network is wired already; give its circuit to wire it with another connectivity"
+            )
+        circuit, connectivity = circuit.circuit, circuit.connectivity
     if not isinstance(circuit, Circuit):
         raise NeuroplanError(
             f"simulate takes a Circuit, such as planning_circuit makes, not {type(circuit).__name__}"
         )
-    kind = engine_named(engine)
+    kind = engine_named(engine).wired(connectivity)
     trials, runs = require_count("trials", trials), require_count("runs", runs)
     require_count("trials × runs", trials * runs, most=MOST_TRIALS)
     seed = randbits(32) if seed is None else require_count("seed", seed, least=0)
@@ -151,6 +160,7 @@ def simulate(
             "runs": runs,
             "dt": dt if kind.continuous else None,
             "noise": run.noise,
+            **({"connectivity": vars(kind.connectivity)} if kind.connectivity else {}),
             "deadline": deadline,
             "utility_noise": run.utility_noise,
             "interventions": [each.describe() for each in interventions],
@@ -162,7 +172,10 @@ def simulate(
         "versions": {
             "neuroplan": __version__,
             "python": python_version(),
-            **{name: version(name) for name in ("numpy", "brian2" if engine == "brian2" else "numba")},
+            **{
+                name: version(name)
+                for name in ("numpy", "brian2" if str(engine).startswith("brian2") else "numba")
+            },
         },
     }
     try:
