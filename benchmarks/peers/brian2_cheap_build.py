@@ -3,8 +3,8 @@
 import brian2 as b2
 import numpy as np
 
-from neuroplan.engines.brian2.build import compile_program, read_order, use_standalone
-from neuroplan.engines.brian2.pools import MEMBRANE, build_network
+from neuroplan.engines.brian2.build import build_ordered, compile_program, read_order, use_standalone
+from neuroplan.engines.brian2.pools import MEMBRANE
 from neuroplan.engines.lane_math import NOISE_BEND, NOISE_SD
 
 # A hash of the neuron's index and the step's key. It keeps no state, so neurons do not wait for each other.
@@ -22,7 +22,7 @@ if __name__ == "__main__":
     use_standalone()
     b2.prefs.core.default_float_dtype = np.float32
     membrane = MEMBRANE.replace("xi / sqrt(tau)", "cheap_noise(i, key) / sqrt(tau * dt)")
-    network = build_network(order["physiology"], order["wiring"], membrane + "key : integer (shared)")
+    network = build_ordered(order, membrane + "key : integer (shared)\n")
     noise = b2.Function(None, arg_units=[1, 1], arg_types=["integer", "integer"], return_unit=1)
     noise.implementations.add_implementation("cpp", NOISE, name="cheap_noise")
     network["neurons"].namespace["cheap_noise"] = noise

@@ -6,6 +6,7 @@ So every neuron has different partners, and yet all send and receive exactly the
 totals left to chance, a network would favour one side of a tie.
 """
 
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -22,13 +23,19 @@ class Contacts(NamedTuple):
     """(projection, source neuron). Source i has the weight at place (shift of i + j) % size onto target j."""
     delays: Any
     """(pool, neuron), in seconds."""
+    strengths: Any
+    """(role, target neuron): the total weight that each neuron gets from a projection. Their mean is 1."""
+    roles: Any
+    """Each projection's row of `strengths`."""
 
     def synapses(self, projection: int) -> tuple[Any, Any, Any]:
-        """The targets and weights of each source neuron, as (source, synapse), with the sources to match."""
-        places = np.flatnonzero(self.patterns[projection])
-        size = self.patterns.shape[1]
+        """The sources, targets and weights, each as (source, synapse), before the targets' `strengths`."""
+        places, size = np.flatnonzero(self.patterns[projection]), self.patterns.shape[1]
         targets = (places - self.shifts[projection][:, None]) % size
-        return np.broadcast_arrays(np.arange(size)[:, None], targets, self.patterns[projection, places])
+        sources, _, weights = np.broadcast_arrays(
+            np.arange(size)[:, None], targets, self.patterns[projection, places]
+        )
+        return sources, targets, weights
 
 
 def log_normal(count: int, cv: float) -> Any:
@@ -39,12 +46,19 @@ def log_normal(count: int, cv: float) -> Any:
 
 
 def draw_contacts(
-    pools: int, projections: int, size: int, in_degree: int, weight_cv: float, seed: int
+    pools: int, roles: Sequence[int], size: int, in_degree: int, weight_cv: float, spread: float, seed: int
 ) -> Contacts:
+    """`roles` has a number for each projection. Those with the same number share their `strengths`."""
     rng = np.random.default_rng(seed)
+
+    def shuffled(values: Any, copies: int) -> Any:
+        return rng.permuted(np.tile(values, (copies, 1)), axis=1)
+
     pattern = np.append(log_normal(in_degree, weight_cv) / in_degree, np.zeros(size - in_degree))
     return Contacts(
-        rng.permuted(np.tile(pattern.astype(np.float32), (projections, 1)), axis=1),
-        rng.permuted(np.tile(np.arange(size, dtype=np.int32), (projections, 1)), axis=1),
-        rng.permuted(np.tile(np.resize(DELAYS, size), (pools, 1)), axis=1),
+        shuffled(pattern.astype(np.float32), len(roles)),
+        shuffled(np.arange(size, dtype=np.int32), len(roles)),
+        shuffled(np.resize(DELAYS, size), pools),
+        shuffled(log_normal(size, spread), max(roles, default=0) + 1),
+        np.asarray(roles, dtype=np.intp),
     )

@@ -23,7 +23,7 @@ _KIND_OF_REGION = {"striatum": "inhibitory", PALLIDUM: "inhibitory"} | dict.from
 )
 _PALLIDAL_RATE = MOST_DRIVE
 """With a silent striatum. No striatal rate can then silence the pallidum and go unheard."""
-_RELAY_SYNAPSE = 0.005
+RELAY_SYNAPSE = 0.005
 """The seconds over which a relay filters its input. Its output has the time constant of the pool that it relays."""
 _ROUNDING = 1e-9
 
@@ -33,8 +33,8 @@ class Dale:
     """A circuit rewired so that every pool obeys Dale's law."""
 
     circuit: Circuit
-    """The original pools and branches, and then the relays'. Its pools have `kind` and `is_relay`. Each of its synapses is a
-    projection, which joins one pool to one branch, and has the weight that it would with every slot at 1."""
+    """The original pools and branches, and then the relays'. Its pools have `kind` and `is_relay`. Each of its
+    synapses is a projection, from one pool to one branch, with the weight that it has when every slot is 1."""
     relayed: Indices
     """The pool that each relay stands for."""
     tonic: Floats
@@ -130,7 +130,7 @@ def obeying_dale(circuit: Circuit) -> Dale:
         rewired,
         relayed,
         np.append(np.zeros(count), tonic),
-        np.append(taus[origin], _RELAY_SYNAPSE * ones),
+        np.append(taus[origin], RELAY_SYNAPSE * ones),
         net_weights,
         np.append(np.bincount(pair)[pair] == 1, ones < 0),
     )

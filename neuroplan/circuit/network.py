@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from neuroplan.circuit.contacts import draw_contacts, log_normal
+from neuroplan.circuit.contacts import draw_contacts
 from neuroplan.circuit.dale import effect_signs, obeying_dale
-from neuroplan.circuit.form import POOL_COLUMNS, Circuit, Indices
+from neuroplan.circuit.form import POOL_COLUMNS, Circuit
 from neuroplan.errors import require_count, require_number, require_type
-from neuroplan.tasks.parsing import Floats
 
 MOST_CURRENTS = 200_000_000
 MOST_LISTED_SYNAPSES = 300_000_000
@@ -55,9 +55,19 @@ class Network:
         require_count(
             f"neurons × {projections:,} projections", size * projections, least=0, most=MOST_CURRENTS
         )
-        self.contacts = draw_contacts(
-            len(self.pools), projections, size, self.in_degree, connectivity.weight_cv, connectivity.seed
-        )
+        self.recipe: dict[str, Any] = vars(connectivity) | {"in_degree": self.in_degree, "size": size}
+        """The arguments of `draw_contacts`."""
+        self.recipe |= {"pools": len(self.pools), "roles": self._roles()}
+        self.contacts = draw_contacts(**self.recipe)
+
+    def _roles(self) -> list[int]:
+        """Pools of one label share their spread, or it would favour one of two equal options."""
+        rewired = self.dale.circuit
+        targets = pd.Series(rewired.branches.pool[rewired.synapses.branch])
+        if not self.connectivity.spread:
+            return [0] * len(targets)
+        labels, ranks = rewired.pools.label.to_numpy()[targets], targets.groupby(targets).cumcount()
+        return list(targets.groupby([labels, ranks]).ngroup())
 
     @property
     def pools(self) -> pd.DataFrame:
@@ -79,21 +89,6 @@ class Network:
         return table.assign(delay=self.contacts.delays.ravel()).rename_axis("neuron")
 
     @cached_property
-    def strengths(self) -> tuple[Floats, Indices]:
-        """Rows of each neuron's total weight from a projection, with a mean of 1, and each projection's row.
-
-        Pools of one label share their rows, or the spread would favour one of two equal options.
-        """
-        rewired, size = self.dale.circuit, self.circuit.neurons
-        targets = rewired.branches.pool[rewired.synapses.branch]
-        if not self.connectivity.spread:
-            return np.ones((1, size)), np.zeros(len(targets), dtype=np.intp)
-        roles = pd.DataFrame({"label": self.pools.label.to_numpy()[targets], "target": targets})
-        rows = roles.groupby(["label", roles.groupby("target").cumcount()]).ngroup().to_numpy()
-        values = np.tile(log_normal(size, self.connectivity.spread), (rows.max(initial=0) + 1, 1))
-        return np.random.default_rng([self.connectivity.seed, 1]).permuted(values, axis=1), rows
-
-    @cached_property
     def weights(self) -> sparse.csr_array:
         """(target, source), with neurons in the order of `neurons`: positive where a spike excites.
 
@@ -101,7 +96,7 @@ class Network:
         neurons' synapses on different branches are summed. Modulation counts as excitation.
         """
         require_count("the number of synapses to list", self.n_synapses, least=0, most=MOST_LISTED_SYNAPSES)
-        rewired, size, (strengths, rows) = self.dale.circuit, self.circuit.neurons, self.strengths
+        rewired, size, contacts = self.dale.circuit, self.circuit.neurons, self.contacts
         projections = rewired.synapses
         signed = projections.weight * effect_signs(rewired)[projections.branch]
         counts = np.bincount(rewired.branches.pool[projections.branch], minlength=len(self.pools))
@@ -113,11 +108,11 @@ class Network:
                 (size, counts[pool], self.in_degree),
             )
             for rank, projection in enumerate(range(first, first + counts[pool])):
-                own, targets, weights = self.contacts.synapses(projection)
+                own, targets, weights = contacts.synapses(projection)
                 at = targets, rank, np.arange(self.in_degree)
                 sources[block].reshape(shape)[at] = projections.source[projection] * size + own
                 values[block].reshape(shape)[at] = (
-                    signed[projection] * strengths[rows[projection], targets] * weights
+                    signed[projection] * contacts.strengths[contacts.roles[projection], targets] * weights
                 )
         matrix = sparse.csr_array((values, sources, ends), shape=(self.n_neurons, self.n_neurons))
         matrix.sum_duplicates()

@@ -11,6 +11,7 @@ ENGINES = {
     "network": ("network", "SingleNeurons"),
     "messages": ("messages", "Messages"),
     "brian2": ("brian2.engine", "Brian2"),
+    "brian2-network": ("brian2.network_engine", "Brian2Network"),
 }
 
 

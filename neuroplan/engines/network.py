@@ -74,7 +74,7 @@ class SingleNeurons(Compiled):
     def _lay_out(self) -> kernel.Layout:
         network, dale, size = self.network, self.network.dale, self.circuit.neurons
         branches, projections, pools = dale.circuit.branches, dale.circuit.synapses, len(dale.circuit.pools)
-        row, contacts, (strengths, strength_rows) = rounded_up(size), network.contacts, network.strengths
+        row, contacts = rounded_up(size), network.contacts
         outgoing = np.argsort(projections.source, kind="stable")
         watched, neurons = np.array(self.probes.watched, dtype=np.intp).reshape(-1, 2).T
         z_rows, (whose, watched_branches) = (
@@ -92,8 +92,8 @@ class SingleNeurons(Compiled):
             decays=decays.astype(np.float32),
             jumps=((1 - decays) / (self.circuit.neuron.peak_rate * self.tick)).astype(np.float32),
             tonic=dale.tonic[projections.source].astype(np.float32),
-            strengths=padded(strengths),
-            strength_rows=strength_rows.astype(np.uint32),
+            strengths=padded(contacts.strengths),
+            strength_rows=contacts.roles.astype(np.uint32),
             first_projection=_firsts(projections.branch, len(branches.pool)),
             operations=_operations(dale.circuit),
             gains=branches.gain.astype(np.float32),
@@ -132,10 +132,7 @@ class SingleNeurons(Compiled):
         rates = dale.rates(traces)
         state = super().start(seeds, rates, first_tick, last_tick)
         currents = zeros((trials, len(dale.tau), layout.row))
-        # The currents start higher by what the spikes that would be on their way will not bring.
-        currents[:] = (rates[:, dale.circuit.synapses.source] / layout.decays ** (layout.delays.mean() - 1))[
-            ..., None
-        ]
+        currents[:] = self._rewiring.first_currents(rates)[..., None]
         ticks_ahead = 1 << int(layout.delays.max()).bit_length()
         state.hidden["synapses"] = kernel.Synapses(
             currents=currents,

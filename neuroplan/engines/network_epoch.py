@@ -20,9 +20,14 @@ class Rewiring:
     """
 
     def __init__(self, network: Network, dt: float) -> None:
-        self._network, self._dale = network, network.dale
+        self._network, self._dale, self._tick = network, network.dale, 2 * dt
         self._calibration = calibrate(network.circuit.neuron, network.circuit.neurons, dt)
         self._sums = network.dale.circuit.synapses.sums(len(network.dale.circuit.branches.pool))
+
+    def first_currents(self, rest: Floats) -> Floats:
+        """(trial, projection): higher than the rates, as no spikes are on their way when a trial starts."""
+        lag = max(self._network.contacts.delays.mean() - self._tick, 0)
+        return np.asarray(rest[:, self._dale.circuit.synapses.source] * np.exp(lag / self._dale.tau))
 
     def scatter(self, rest: Floats) -> Floats:
         """(trial, projection): the variance across neurons of the current at these rates, for a weight of 1."""

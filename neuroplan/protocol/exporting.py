@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -13,9 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuroplan._version import __version__
+from neuroplan.circuit.dale import RELAY_SYNAPSE
 from neuroplan.circuit.form import Circuit
+from neuroplan.circuit.network import Network
+from neuroplan.engines import engine_named
 from neuroplan.engines.base import Engine, Epoch, Seeds, State
 from neuroplan.engines.brian2.engine import bound_of, physiology_of
+from neuroplan.engines.network_epoch import Rewiring
 from neuroplan.errors import NeuroplanError, require_count
 from neuroplan.protocol.settings import Record
 from neuroplan.protocol.simulate import DEFAULT_TRIALS, simulate
@@ -25,7 +29,12 @@ from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.worlds import sets_the_pace
 
 _WIDTH = 110
-_COPIED = ("pools.py", "pools_trial.py")
+_COPIED = ("engines/brian2/pools.py", "engines/brian2/trial.py")
+_COPIED_FOR_A_NETWORK = (
+    "circuit/contacts.py",
+    "engines/brian2/per_neuron.py",
+    "engines/brian2/single_neurons.py",
+)
 _HEADER = f'''"""One trial of a spiking circuit in Brian2, up to its first decision. Written by neuroplan {__version__}.
 
     python SCRIPT [numpy | cython | cpp_standalone]
@@ -46,7 +55,7 @@ class _Notes(NamedTuple):
 
 
 def export(
-    circuit: Circuit, path: AnyPath, *, trial: int = 0, overwrite: bool = False, **arguments: Any
+    circuit: Circuit | Network, path: AnyPath, *, trial: int = 0, overwrite: bool = False, **arguments: Any
 ) -> Path:
     """Write a Brian2 script that runs one trial through baseline, onset and deliberation, and prints the choice.
 
@@ -55,27 +64,39 @@ def export(
     Args:
         trial: which trial of the run, with its conditions and interventions.
         arguments: those of `simulate`, such as `conditions`, `interventions`, `threshold` and `seed`.
+            With `engine="network"`, or a `Network` for the circuit, each neuron has its own synapses.
     """
     if Path(path).suffix != ".py":
         raise NeuroplanError(f"{path}: the name of a script must end in .py")
+    if isinstance(circuit, Network):
+        arguments = {"engine": "network", **arguments}
     notes, recording = _noted(circuit, trial, arguments)
-    parts = [_HEADER, *_copied_source(), _settings(notes, recording, trial), "\n".join(_pools(notes))]
-    parts.append('if __name__ == "__main__":\n    main(PHYSIOLOGY, POOLS, PERIODS, OPTIONS, SEED)\n')
+    engine, level = notes.engine, "WholePools()"
+    network = None if engine.connectivity is None else Network(engine.circuit, engine.connectivity)
+    parts = [_HEADER, *_copied_source(_COPIED + _COPIED_FOR_A_NETWORK * bool(network))]
+    parts += [_settings(notes, recording, trial), "\n".join(_pools(notes, network))]
+    if network:
+        level = "SingleNeurons(**CONTACTS)"
+        parts.append(f"CONTACTS = {pformat(network.recipe, width=_WIDTH, compact=True, sort_dicts=False)}")
+    parts.append(
+        f'if __name__ == "__main__":\n    main(PHYSIOLOGY, POOLS, PERIODS, OPTIONS, SEED, {level})\n'
+    )
     with atomic_path(path, overwrite=overwrite) as partial:
         partial.write_text("\n\n\n".join(parts), encoding="utf-8")
     return Path(path)
 
 
-def _noted(circuit: Circuit, trial: int, arguments: dict[str, Any]) -> tuple[_Notes, Recording]:
+def _noted(circuit: Circuit | Network, trial: int, arguments: dict[str, Any]) -> tuple[_Notes, Recording]:
     """Play the run on an engine that only takes notes. Its pools stay silent, so trials end undecided."""
     notes: list[_Notes] = []
 
     class NoteTaker(Engine):
         spikes, parallel, fixed_batch = True, False, 1
+        connectivity = engine_named(arguments.get("engine", "spiking")).connectivity
 
         def start(self, seeds: Seeds, traces: Floats, first_tick: int, last_tick: int) -> State:
             notes.append(_Notes(self, traces[0], [first_tick], []))
-            return self.new_state(np.zeros_like(traces), first_tick, last_tick)
+            return self.new_state(np.zeros((1, len(self.rewired(self.circuit).pools))), first_tick, last_tick)
 
         def advance(self, state: State, epoch: Epoch) -> NDArray[np.bool_]:
             state.clock[:] = epoch.until
@@ -86,7 +107,7 @@ def _noted(circuit: Circuit, trial: int, arguments: dict[str, Any]) -> tuple[_No
 
     trials = require_count("trials", arguments.get("trials", DEFAULT_TRIALS))
     require_count("trial", trial, least=0, most=trials - 1)
-    task = getattr(circuit, "task", None)
+    task = getattr(getattr(circuit, "circuit", circuit), "task", None)
     if trial and task and task.learning:
         raise NeuroplanError(
             "a learner's later trials depend on its choices, so only trial 0 can be exported"
@@ -102,14 +123,24 @@ def _noted(circuit: Circuit, trial: int, arguments: dict[str, Any]) -> tuple[_No
     return notes[trial], recording
 
 
-def _copied_source() -> list[str]:
-    """The modules' bodies, after the last one's imports, which cover the needs of all."""
+def _copied_source(names: Sequence[str]) -> list[str]:
+    """The imports of all these modules, and then their bodies."""
+    needed: dict[str, set[str]] = defaultdict(set)
     bodies = []
-    for name in _COPIED:
-        source = files("neuroplan.engines.brian2").joinpath(name).read_text(encoding="utf-8")
+    for name in names:
+        source = files("neuroplan").joinpath(name).read_text(encoding="utf-8")
         imports = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
+        for node in imports:
+            opening = f"from {node.module} import" if isinstance(node, ast.ImportFrom) else ""
+            needed[opening].update(map(ast.unparse, node.names))
         bodies.append("\n".join(source.splitlines()[imports[-1].end_lineno :]).strip())
-    return ["\n".join(line for line in map(ast.unparse, imports) if "neuroplan" not in line), *bodies]
+    lines = [f"import {name}" for name in sorted(needed.pop(""))]
+    lines += [
+        f"{opening} {', '.join(sorted(each))}"
+        for opening, each in needed.items()
+        if "neuroplan" not in opening
+    ]
+    return ["\n".join(lines), *bodies]
 
 
 def _settings(notes: _Notes, recording: Recording, trial: int) -> str:
@@ -152,18 +183,26 @@ def _keywords(**values_and_defaults: tuple[object, object]) -> str:
     return "".join(f", {name}={value!r}" for name, value in given)
 
 
-def _pools(notes: _Notes) -> Iterator[str]:
-    circuit = notes.engine.circuit
+def _pools(notes: _Notes, network: Network | None) -> Iterator[str]:
+    circuit, rest = notes.engine.rewired(notes.engine.circuit), notes.rest
+    if network:
+        rewiring, rest = Rewiring(network, notes.engine.dt), network.dale.rates(rest)
+        plains = [rewiring.plain(epoch, rest[None], rewiring.scatter(rest[None])) for epoch in notes.epochs]
+    else:
+        plains = [epoch.plain for epoch in notes.epochs]
     names, branches = circuit.pools.index.tolist(), circuit.branches
-    weights, inputs, scale, offset = (
-        np.vstack(each).T for each in zip(*(epoch.plain for epoch in notes.epochs), strict=True)
-    )
-    synapses: dict[int, dict[str, Floats]] = defaultdict(dict)
-    for target, source, weight in zip(circuit.synapses.branch, circuit.synapses.source, weights, strict=True):
-        synapses[target][names[source]] = synapses[target].get(names[source], 0) + weight
+    weights, inputs, scale, offset = (np.vstack(each).T for each in zip(*plains, strict=True))
+    synapses: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for number, (target, source) in enumerate(
+        zip(circuit.synapses.branch, circuit.synapses.source, strict=True)
+    ):
+        if weights[number].any():
+            synapses[target][names[source]].append(number)
 
     def written(branch: int, **more: tuple[object, object]) -> str:
-        used = {name: _varying(weight) for name, weight in synapses[branch].items() if weight.any()}
+        used = {name: _varying(weights[numbers].sum(axis=0)) for name, numbers in synapses[branch].items()}
+        if network:
+            more["projections"] = ([numbers[0] for numbers in synapses[branch].values()], [])
         return f"Branch({used!r}{_keywords(input=(_varying(inputs[branch]), 0), **more)}"
 
     yield "# A tuple holds a value for each of the PERIODS. Synapses whose weight is 0 in all are left out."
@@ -171,7 +210,9 @@ def _pools(notes: _Notes) -> Iterator[str]:
     edges = np.searchsorted(branches.pool, np.arange(len(names) + 1))
     for pool, (name, region, tau) in enumerate(circuit.pools[["region", "tau"]].itertuples()):
         more = _keywords(scale=(_varying(scale[pool]), 1), offset=(_varying(offset[pool]), 0))
-        yield f"    {name!r}: Pool({region!r}, rest={notes.rest[pool]:.4f}, tau={tau}{more}, branches=["
+        if network and circuit.pools.is_relay.iloc[pool]:
+            more += _keywords(tonic=(network.dale.tonic[pool].item(), 0), input_tau=(RELAY_SYNAPSE, None))
+        yield f"    {name!r}: Pool({region!r}, rest={rest[pool]:.4f}, tau={tau}{more}, branches=["
         for branch in range(edges[pool], edges[pool + 1]):
             if branches.gain[branch]:
                 text = written(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from neuroplan.circuit.form import POOL_COLUMNS, Circuit
 from neuroplan.circuit.interventions import listed
 from neuroplan.errors import require_count, require_name
+from neuroplan.recording.signals import Signal
 from neuroplan.tasks.parsing import Floats
 
 
@@ -40,10 +41,10 @@ def channel_table(circuit: Circuit, watched: Sequence[tuple[int, int]]) -> pd.Da
 
 def channel_signals(
     names: Sequence[str], samples: Sequence[NDArray[np.float32]], starts: Floats, tick: float
-) -> dict[str, tuple[Floats, Floats]]:
+) -> dict[str, Signal]:
     """From each trial's (tick, channel). A sample is timed at the middle of its tick."""
     times = np.concatenate(
         [start + (np.arange(len(each)) + 0.5) * tick for start, each in zip(starts, samples, strict=True)]
     )
     values = np.concatenate(samples).T.astype(np.float64, order="C")
-    return {name: (times, channel) for name, channel in zip(names, values, strict=True)}
+    return {name: Signal(times, channel) for name, channel in zip(names, values, strict=True)}

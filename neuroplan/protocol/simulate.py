@@ -89,7 +89,7 @@ def simulate(
             raise NeuroplanError(
                 "a network is wired already; give its circuit to wire it with another connectivity"
             )
-        circuit, connectivity = circuit.circuit, circuit.connectivity
+        connectivity, circuit = circuit.connectivity, circuit.circuit
     if not isinstance(circuit, Circuit):
         raise NeuroplanError(
             f"simulate takes a Circuit, such as planning_circuit makes, not {type(circuit).__name__}"

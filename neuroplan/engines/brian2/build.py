@@ -14,7 +14,8 @@ from typing import Any
 import brian2 as b2
 import numpy as np
 
-from neuroplan.engines.brian2.pools import build_network
+from neuroplan.engines.brian2.pools import MEMBRANE, build_network
+from neuroplan.engines.brian2.single_neurons import build_single_neurons
 
 # Stopping the network would let the neurons finish the step. Leaving at once ends the epoch between two ticks.
 _STOP_IF = """
@@ -92,7 +93,12 @@ def read_order() -> dict[str, Any]:
     return dict(pickle.load(sys.stdin.buffer))
 
 
+def build_ordered(order: dict[str, Any], membrane: str = MEMBRANE) -> Any:
+    build = build_single_neurons if "contacts" in order["wiring"] else build_network
+    return build(order["physiology"], order["wiring"], membrane)
+
+
 if __name__ == "__main__":
     order = read_order()
     use_standalone()
-    compile_program(build_network(order["physiology"], order["wiring"]), **order["monitors"])
+    compile_program(build_ordered(order), **order["monitors"])

@@ -16,6 +16,8 @@ from neuroplan.engines.base import Engine, Epoch, Probes, Readout, Seeds, State
 from neuroplan.engines.brian2.program import Program, Results
 from neuroplan.tasks.parsing import Floats
 
+EPOCH_VARIABLES = ("synapses.weight", "branches.constant_input", "trunks.scale", "trunks.offset")
+"""Brian2's names for the fields of `Plain`."""
 _LONG_AGO = -1.0
 _MOST_POOL_TICKS = 10_000_000
 """Longer epochs are run in parts, which bounds the memory of Brian2's monitors."""
@@ -71,13 +73,22 @@ class Brian2(Engine):
         ]
         self._wanted += ["spikes.i", "spikes.t"] * bool(len(self._unit_of))
         self._wanted += ["counts.spike_count"] * bool(probes.ticks_per_bin)
-        wiring = {"source": circuit.synapses.source, "target": circuit.synapses.branch}
         order = {
             "physiology": physiology_of(circuit, dt),
-            "wiring": {"tau": circuit.pools.tau.to_numpy(np.float64), **circuit.branches._asdict(), **wiring},
+            "wiring": self.wiring(),
             "monitors": {"probed": len(self._unit_of), "count_spikes": probes.ticks_per_bin > 0},
         }
         self._program = Program(self.builder, order)
+
+    def wiring(self) -> dict[str, Any]:
+        """As `build_network` takes it."""
+        circuit = self.rewired(self.circuit)
+        ends = {"source": circuit.synapses.source, "target": circuit.synapses.branch}
+        return {"tau": circuit.pools.tau.to_numpy(np.float64), **circuit.branches._asdict(), **ends}
+
+    def values(self, state: State, epoch: Epoch, trial: int) -> dict[str, Any]:
+        """The weights and inputs of one trial's epoch, by their names in Brian2."""
+        return {name: each[trial] for name, each in zip(EPOCH_VARIABLES, epoch.plain, strict=True)}
 
     def start(self, seeds: Seeds, traces: Floats, first_tick: int, last_tick: int) -> State:
         state = self.new_state(traces.copy(), first_tick, last_tick)
@@ -103,7 +114,7 @@ class Brian2(Engine):
         return self._program.run(arguments, self._wanted)
 
     def _arguments(self, state: State, epoch: Epoch, trial: int) -> dict[str, Any]:
-        now, pools = int(state.clock[trial]), len(self.circuit.pools)
+        now, pools = int(state.clock[trial]), state.traces.shape[1]
         seed = np.random.SeedSequence([*state.hidden["seeds"][trial].tolist(), now % (1 << 32)])
         bound = bound_of(epoch.readout, trial, self.tick, now)
         return {
@@ -112,11 +123,8 @@ class Brian2(Engine):
             "neurons.v": state.hidden["voltages"][trial],
             "neurons.lastspike": state.hidden["last_spikes"][trial],
             "pools.activity": state.traces[trial],
-            "pools.scale": epoch.plain.scale[trial],
-            "pools.offset": epoch.plain.offset[trial],
             "pools.is_option": np.isin(np.arange(pools), epoch.readout.pools[trial]),
-            "branches.constant_input": epoch.plain.inputs[trial],
-            "synapses.weight": epoch.plain.weights[trial],
+            **self.values(state, epoch, trial),
             **{f"readout.{name}": value for name, value in bound.items()},
         }
 

@@ -10,19 +10,19 @@ MEMBRANE = """
 dv/dt = (gain * current + bias - v) / tau + sigma * xi / sqrt(tau) : 1 (unless refractory)
 gain : 1 (constant)
 bias : 1 (constant)
-pool : integer (constant)
-current : 1  # the same for the whole pool
 """
 POOL = """
 dactivity/dt = -activity / tau_synapse : 1  # the pool's filtered spikes, as 1 at the peak rate
 tau_synapse : second (constant)
 jump : 1 (constant)  # of the activity, at each spike
 spike_count : integer
-exponent : 1  # the sum over the pool's branches
+is_option : 1  # 1 if the readout listens to this pool
+"""
+TRUNK = """
+exponent : 1  # the sum over the branches
 scale : 1
 offset : 1
 current : 1
-is_option : 1  # 1 if the readout listens to this pool
 """
 DRIVE = """
 drive = clip(scale * exp(clip(exponent, -30, 30)) + offset, 0, most_drive)
@@ -64,33 +64,45 @@ leaders_post = is_option_pre * int(activity_pre >= needed_post) : 1 (summed)
 def build_network(physiology: Mapping[str, Any], wiring: Mapping[str, Any], membrane: str = MEMBRANE) -> Any:
     """Neurons, their pools' synapses and dendrites, and a readout. Pools see only each other's spikes.
 
-    Each tick of two steps runs in this order: the readout, the branches, the pools' currents, and then the
+    Each tick of two steps runs in this order: the readout, the branches, the trunks' currents, and then the
     neurons. Neuron `n` of pool `p` has the index `n * pools + p`, so the first few of every pool lie together.
     """
+    network = build_cells(physiology, wiring["tau"], len(wiring["tau"]), membrane + "current : 1\n")
+    pools, trunks, neurons = network["pools"], network["trunks"], network["neurons"]
+    model = "current_post = current_pre : 1 (summed)"
+    sharing = b2.Synapses(trunks, neurons, model, namespace={}, clock=pools.clock, name="sharing")
+    sharing.connect(i=np.arange(len(neurons)) % len(pools), j=np.arange(len(neurons)))
+    _schedule(sharing, "current_post", pools.clock, "before_groups", 4)
+    network.add(sharing, *build_dendrites(physiology, wiring, pools, trunks))
+    return network
+
+
+def build_cells(physiology: Mapping[str, Any], taus: Any, trunks: int, membrane: str) -> Any:
+    """All but the synapses and branches. A trunk sums branches and makes a current, for a pool or for a neuron."""
     step = b2.Clock(physiology["dt"] * b2.second, name="step")
     tick = b2.Clock(2 * physiology["dt"] * b2.second, name="tick")
-    pools = _pools(physiology, np.asarray(wiring["tau"]), tick)
-    return b2.Network(
-        pools,
-        *_readout(pools, tick),
-        *_dendrites(physiology, wiring, pools, tick),
-        *_neurons(physiology, membrane, pools, step),
-        name="network",
-    )
+    pools = _pools(physiology, np.asarray(taus), tick)
+    parts = [_trunks(physiology, trunks, tick), *_neurons(physiology, membrane, pools, step)]
+    return b2.Network(pools, *_readout(pools, tick), *parts, name="network")
 
 
 def _pools(physiology: Mapping[str, Any], taus: Any, tick: Any) -> Any:
-    constants = ("most_drive", "least_drive", "root_centre", "silent_current")
-    namespace = {name: physiology[name] for name in constants}
-    pools = b2.NeuronGroup(len(taus), POOL, method="exact", namespace=namespace, clock=tick, name="pools")
+    pools = b2.NeuronGroup(len(taus), POOL, method="exact", namespace={}, clock=tick, name="pools")
     pools.tau_synapse = taus * b2.second
     spikes_at_peak_rate = len(physiology["gains"]) * physiology["peak_rate"] * tick.dt_
     pools.jump = -np.expm1(-tick.dt_ / taus) / spikes_at_peak_rate
+    return pools
+
+
+def _trunks(physiology: Mapping[str, Any], count: int, tick: Any) -> Any:
+    constants = ("most_drive", "least_drive", "root_centre", "silent_current")
+    namespace = {name: physiology[name] for name in constants}
+    trunks = b2.NeuronGroup(count, TRUNK, namespace=namespace, clock=tick, name="trunks")
     polynomial = "0"
     for coefficient in physiology["current_polynomial"]:
         polynomial = f"({polynomial}) * root + {coefficient!r}"
-    pools.run_regularly(DRIVE.format(polynomial=polynomial), when="before_groups", order=3, name="drive")
-    return pools
+    trunks.run_regularly(DRIVE.format(polynomial=polynomial), when="before_groups", order=3, name="drive")
+    return trunks
 
 
 def _readout(pools: Any, tick: Any) -> list[Any]:
@@ -102,8 +114,11 @@ def _readout(pools: Any, tick: Any) -> list[Any]:
     return [readout, listening]
 
 
-def _dendrites(physiology: Mapping[str, Any], wiring: Mapping[str, Any], pools: Any, tick: Any) -> list[Any]:
-    logarithm = "log(floored)"
+def build_dendrites(
+    physiology: Mapping[str, Any], wiring: Mapping[str, Any], sources: Any, trunks: Any
+) -> list[Any]:
+    """Branches that weigh the `activity` of the sources, and add their terms to the trunks."""
+    logarithm, tick = "log(floored)", trunks.clock
     if physiology["subunits"]:
         subunits = (f"{weight!r} * floored / (floored + {half!r})" for weight, half in physiology["subunits"])
         logarithm = " + ".join([repr(physiology["subunit_offset"]), *subunits])
@@ -116,7 +131,7 @@ def _dendrites(physiology: Mapping[str, Any], wiring: Mapping[str, Any], pools: 
     branches.run_regularly(TERM.format(logarithm=logarithm), when="before_groups", order=1, name="terms")
 
     model = "weight : 1\nsynaptic_post = weight * activity_pre : 1 (summed)"
-    synapses = b2.Synapses(pools, branches, model, namespace={}, clock=tick, name="synapses")
+    synapses = b2.Synapses(sources, branches, model, namespace={}, clock=tick, name="synapses")
     if len(wiring["source"]):
         synapses.connect(i=np.array(wiring["source"]), j=np.array(wiring["target"]))
     else:
@@ -124,7 +139,7 @@ def _dendrites(physiology: Mapping[str, Any], wiring: Mapping[str, Any], pools: 
     _schedule(synapses, "synaptic_post", tick, "before_groups", 0)
 
     model = "exponent_post = term_pre : 1 (summed)"
-    somas = b2.Synapses(branches, pools, model, namespace={}, clock=tick, name="somas")
+    somas = b2.Synapses(branches, trunks, model, namespace={}, clock=tick, name="somas")
     somas.connect(i=np.arange(len(branches)), j=np.array(wiring["pool"]))
     _schedule(somas, "exponent_post", tick, "before_groups", 2)
     return [branches, synapses, somas]
@@ -143,18 +158,12 @@ def _neurons(physiology: Mapping[str, Any], membrane: str, pools: Any, step: Any
         clock=step,
         name="neurons",
     )
-    neurons.pool = pool_of
     neurons.gain = np.repeat(physiology["gains"], len(pools))
     neurons.bias = np.repeat(physiology["biases"], len(pools))
-    # Each neuron takes its pool's current, and gives its spikes to the pool's activity.
-    model, on_spike = (
-        "current_pre = current_post : 1 (summed)",
-        "activity_post += jump_post; spike_count_post += 1",
-    )
+    on_spike = "activity_post += jump_post; spike_count_post += 1"
     b2.BrianLogger.suppress_name("synapses_dt_mismatch")  # the two clocks are meant to differ
-    members = b2.Synapses(neurons, pools, model, on_pre=on_spike, namespace={}, clock=step, name="members")
+    members = b2.Synapses(neurons, pools, on_pre=on_spike, namespace={}, clock=step, name="members")
     members.connect(i=np.arange(len(neurons)), j=pool_of)
-    _schedule(members, "current_pre", pools.clock, "before_groups", 4)
     return [neurons, members]
 
 

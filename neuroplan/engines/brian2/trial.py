@@ -34,6 +34,8 @@ class Branch(NamedTuple):
     floor: float = 0.0
     modulator: "Branch | None" = None
     """Its z multiplies the gain."""
+    projections: Sequence[int] = ()
+    """In a network of single neurons, where each weight's synapses lie among the CONTACTS."""
 
 
 class Pool(NamedTuple):
@@ -47,6 +49,20 @@ class Pool(NamedTuple):
     """Of its outgoing synapses."""
     scale: Varying = 1.0
     offset: Varying = 0.0
+    tonic: float = 0.0
+    """In a network of single neurons, the activity that stands for 0. Its targets take that much off."""
+    input_tau: float | None = None
+    """For a relay, the time constant of its incoming synapses, in place of their source's."""
+
+
+class WholePools:
+    """All of a pool's neurons share its synapses and branches."""
+
+    def build(self, physiology: Mapping[str, Any], wiring: dict[str, Any], pools: Sequence[Pool]) -> Any:
+        return build_network(physiology, wiring)
+
+    def spread_out(self, wiring: Mapping[str, Any], values: Mapping[str, Any]) -> Mapping[str, Any]:
+        return values
 
 
 def number_branches(pools: Mapping[str, Pool]) -> tuple[dict[str, Any], dict[str, list[Varying]]]:
@@ -66,12 +82,13 @@ def number_branches(pools: Mapping[str, Pool]) -> tuple[dict[str, Any], dict[str
         **{field: [getattr(branch, field) for branch in listed] for field in ("gain", "linear", "floor")},
         "source": [position[name] for branch in listed for name in branch.weights],
         "target": [index for index, branch in enumerate(listed) for _ in branch.weights],
+        "projection": [number for branch in listed for number in branch.projections],
     }
     return wiring, {
         "synapses.weight": [weight for branch in listed for weight in branch.weights.values()],
         "branches.constant_input": [branch.input for branch in listed],
-        "pools.scale": [pool.scale for pool in pools.values()],
-        "pools.offset": [pool.offset for pool in pools.values()],
+        "trunks.scale": [pool.scale for pool in pools.values()],
+        "trunks.offset": [pool.offset for pool in pools.values()],
     }
 
 
@@ -90,11 +107,12 @@ def run_trial(
     periods: Sequence[Period],
     options: Mapping[str, str],
     seed: int | None,
+    level: WholePools,
 ) -> Any:
     """Build the network and run it through the periods. Its clock reads 0 at the start of the first."""
     b2.seed(seed)
     wiring, varying = number_branches(pools)
-    network = build_network(physiology, wiring)
+    network = level.build(physiology, wiring, list(pools.values()))
     start_at_rest(network, physiology, np.array([pool.rest for pool in pools.values()]), seed)
     network.add(
         b2.SpikeMonitor(network["neurons"], name="spikes"),
@@ -112,10 +130,14 @@ def run_trial(
             b2.NetworkOperation(lambda: has_chosen() and network.stop(), clock=network["pools"].clock)
         )
     for number, period in enumerate(periods):
-        for name, values in varying.items():
+        now = {
+            name: [v[number] if isinstance(v, tuple) else v for v in values]
+            for name, values in varying.items()
+        }
+        for name, values in level.spread_out(wiring, now).items():
             group, variable = name.split(".")
-            if values:
-                setattr(network[group], variable, [v[number] if isinstance(v, tuple) else v for v in values])
+            if len(values):
+                setattr(network[group], variable, values)
         if period.readout:
             network["pools"].is_option = [name in options.values() for name in pools]
             network["readout"].set_states(period.readout, units=False)
@@ -147,6 +169,7 @@ def main(
     periods: Sequence[Period],
     options: Mapping[str, str],
     seed: int | None,
+    level: WholePools,
 ) -> None:
     """Run on the target or device named on the command line. NumPy, the default, needs no compiler."""
     device = sys.argv[1] if len(sys.argv) > 1 else "numpy"
@@ -155,7 +178,7 @@ def main(
         b2.set_device(device, build_on_run=False)
     else:
         b2.prefs.codegen.target = device
-    network = run_trial(physiology, pools, periods, options, seed)
+    network = run_trial(physiology, pools, periods, options, seed, level)
     with TemporaryDirectory() as folder:
         if standalone:
             b2.get_device().build(folder)
