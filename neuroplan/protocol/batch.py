@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.circuit.wiring import CONTINUOUS
 from neuroplan.engines.base import SEED_WORDS, Engine, Epoch, Probes, Readout, Seeds, Ticks
-from neuroplan.engines.epoch import Rows
+from neuroplan.engines.epoch import Effect, Rows
 from neuroplan.engines.messages import Messages
 from neuroplan.errors import NeuroplanError
 from neuroplan.protocol.triggers import Trigger

@@ -100,3 +100,17 @@ def test_what_cannot_be_exported_is_refused(arguments, message, tmp_path, monkey
     assert main(["export", *arguments]) == 2
     assert message in capsys.readouterr().err
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_networks_script_computes_through_its_relays(tmp_path):
+    wiring, a, b = npl.Wiring(), npl.Pool("a"), npl.Pool("b")
+    wiring.define(a, "cortex", 0.6)
+    wiring.define(b, "striatum", 0.5)
+    wiring.next_stage()
+    wiring.define(npl.Pool("c"), "target", 0.8 - a + b, tau=0.2)
+    network = npl.network(wiring.compile(neurons=60), seed=3, spread=0.1)
+    script = npl.export(network, tmp_path / "network.py", duration=0.3, seed=0)
+    rates = dict(line.split(" Hz  ")[::-1] for line in output_of(script).splitlines()[1:])
+    assert float(rates["'c'"]) == pytest.approx(0.7 * 60, abs=3)
+    assert float(rates["'pallidal relay of b'"]) > 60
+    assert constant(script, "CONTACTS") == network.recipe
