@@ -3,6 +3,7 @@ from . import plots as plots
 from . import stats as stats
 from . import tasks as tasks
 from ._version import __version__ as __version__
+from .circuit.cells import CellVariety as CellVariety
 from .circuit.form import Circuit as Circuit
 from .circuit.interventions import Clamp as Clamp
 from .circuit.interventions import Lesion as Lesion

@@ -6,6 +6,7 @@ import csv
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +14,14 @@ from neuroplan.cli.output import (
     FIGURE_FORMATS,
     add_output_arguments,
     progress_bar,
-    remove_figures,
-    results_folder,
+    results,
 )
 from neuroplan.cli.recorded import add_activity_arguments, name_pairs, recorded_activity
-from neuroplan.errors import NeuroplanError, require_name
+from neuroplan.errors import NeuroplanError, require_columns
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from neuroplan.recording import Recording
 
 
@@ -56,7 +58,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--variables", nargs="+", metavar="COLUMN", help="the trial columns that cells may encode")
     add("--rival", action="append", default=[], metavar="NAME=COLUMN,…", help="one more model to score")
     add("--cells", metavar="COLUMN=VALUE,…", help="score only these units, as in author_sign=1,-1")
-    add("--split", default="auto", choices=("auto", "random", "stretches"), help="how trials are halved")
+    add("--split", default="auto", choices=("auto", "random", "stretches"), help="how trials are divided")
+    add(
+        "--folds",
+        type=int,
+        default=5,
+        metavar="N",
+        help="each Nth of the trials is predicted from the rest (default: 5)",
+    )
+    add(
+        "--mapping",
+        action="store_true",
+        help="also score each of the circuit's regions alone, and all but each",
+    )
+    add(
+        "--transfer", metavar="COLUMN=VALUE,…", help="keep these trials back, and also score the fits on them"
+    )
 
 
 def run(args: Namespace) -> None:
@@ -64,37 +81,54 @@ def run(args: Namespace) -> None:
     from neuroplan import plots
     from neuroplan.study.comparison.compare import compare
 
-    out = results_folder(args, "comparison", ["report.html", "tables"])
     rivals = {name: columns.split(",") for name, columns in name_pairs("--rival", args.rival).items()}
-    model, recorded = _model(args), recorded_activity(args.recorded, args)
-    cells = args.cells and _cells(recorded, args.cells)
-    with progress_bar("Replaying", sum(len(each.trials) for each in recorded)) as advance:
-        result = compare(
-            model,
-            recorded,
-            paradigm=args.paradigm,
-            region=_region(args),
-            **_design(args),
-            rivals=rivals,
-            units=cells,
-            split=args.split,
-            seed=args.seed,
-            progress=advance,
-        )
-    earlier = _regions_in(out)
-    # The report holds every figure, so whatever can go wrong in drawing does so before any file changes.
-    report = plots.save_report(result, out / "report.html", overwrite=args.overwrite)
-    result.save(out / "tables", overwrite=args.overwrite)
-    figures = [
-        plots.save_figure(
-            plots.comparison(result, region),
-            out / f"{_figure_name(region)}.{args.figure}",
-            overwrite=args.overwrite,
-        )
-        for region in result.regions
-    ]
-    remove_figures(out, map(_figure_name, earlier), keep=figures)
-    print(f"{result}\n\nReport: {report}")
+    earlier = product(
+        map(_figure_name, _regions_in(args.out or Path("results", "comparison"))), FIGURE_FORMATS
+    )
+    with results(args, "comparison", ["report.html", "tables", *map(".".join, earlier)]) as out:
+        model, recorded = _model(args), recorded_activity(args.recorded, args)
+        fitted, others = _held_back(recorded, args.transfer) if args.transfer else (recorded, None)
+        with progress_bar("Replaying", sum(len(each.trials) for each in recorded)) as advance:
+            result = compare(
+                model,
+                fitted,
+                paradigm=args.paradigm,
+                region=_region(args),
+                **_design(args),
+                rivals=rivals,
+                units=args.cells and _cells(recorded, args.cells),
+                split=args.split,
+                folds=args.folds,
+                mapping=args.mapping,
+                transfer=others,
+                seed=args.seed,
+                progress=advance,
+            )
+        plots.save_report(result, out.draft / "report.html")
+        result.save(out.draft / "tables")
+        for region in result.regions:
+            plots.save_figure(
+                plots.comparison(result, region), out.draft / f"{_figure_name(region)}.{args.figure}"
+            )
+    print(f"{result}\n\nReport: {out.folder / 'report.html'}")
+
+
+def _held_back(recorded: Sequence[Recording], choice: str) -> tuple[list[Recording], list[Recording]]:
+    """The sessions without the trials that `--transfer` names, and with only those."""
+    masks = [_matching(each.trials, "--transfer", choice) for each in recorded]
+    if not any(mask.any() for mask in masks):
+        raise NeuroplanError(f"--transfer: no trial has {choice}")
+    pairs = list(zip(recorded, masks, strict=True))
+    return (
+        [each.select(trials=~mask) for each, mask in pairs if not mask.all()],
+        [each.select(trials=mask) for each, mask in pairs if mask.any()],
+    )
+
+
+def _matching(table: pd.DataFrame, option: str, choice: str) -> pd.Series:
+    ((column, values),) = name_pairs(option, [choice]).items()
+    require_columns(table, [column], option)
+    return table[column].astype(str).isin(values.split(","))
 
 
 def _figure_name(region: object) -> str:
@@ -156,12 +190,8 @@ def _design(args: Namespace) -> dict[str, Any]:
 def _cells(recorded: Sequence[Recording], choice: str) -> list[str]:
     from neuroplan.stats.sessions import sessions_with_units, unit_table
 
-    ((column, values),) = name_pairs("--cells", [choice]).items()
     sessions = sessions_with_units(recorded, "recorded")
-    wanted: list[bool] = []
-    for name, each in sessions.items():
-        require_name("unit column", column, each.units.columns, f"--cells, {name}")
-        wanted += list(each.units[column].astype(str).isin(values.split(",")))
+    wanted = [match for each in sessions.values() for match in _matching(each.units, "--cells", choice)]
     if not any(wanted):
-        raise NeuroplanError(f"--cells: no unit has {column} {values}")
+        raise NeuroplanError(f"--cells: no unit has {choice.replace('=', ' ', 1)}")
     return list(unit_table(sessions).index[wanted])

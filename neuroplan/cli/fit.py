@@ -53,7 +53,6 @@ def run(args: Namespace) -> None:
     from neuroplan.recording.files import write_table
     from neuroplan.stats.sessions import named_sessions
     from neuroplan.study.fitting.fit import DEFAULT_SIMULATIONS, fit
-    from neuroplan.study.replaying import with_conditions
     from neuroplan.tasks.task import Task
 
     if getattr(args, "run.trials") is not None:
@@ -62,7 +61,7 @@ def run(args: Namespace) -> None:
     if not isinstance(task := experiment.task, Task):
         raise NeuroplanError(f"{args.model}: is a game, and fit takes the tasks of the planning circuit")
     out = results_folder(args, "fit", _FILES)
-    sessions = named_sessions(with_conditions(_sessions(args, task), experiment), "fit")
+    sessions = named_sessions(experiment.sessions(_sessions(args, task)), "fit")
     options = {key: each for key, each in experiment.run_arguments.items() if key not in _SET_BY_THE_DATA}
     options |= {} if args.workers is None else {"workers": args.workers}
     simulations = DEFAULT_SIMULATIONS if args.simulations is None else args.simulations

@@ -1,11 +1,15 @@
 """Choices between amounts of two juices, A and B."""
 
+from dataclasses import replace
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
 from neuroplan.errors import require_columns, require_number
 from neuroplan.stats.arrays import Floats
 from neuroplan.stats.psychometrics import ChoiceFit, choice_curve, fit_probit
+from neuroplan.stats.sessions import numeric_variables
 
 from .economic_classes import ECONOMIC
 from .paradigm import Paradigm, named_columns
@@ -31,24 +35,69 @@ def fit_juice_choices(trials: pd.DataFrame, *, place: str = "juice choices") -> 
     """The probit of choosing juice B on ln(#B/#A). Forced and undecided trials are left out."""
     require_columns(trials, _COLUMNS, place)
     chose_b = np.where(trials["outcome"].isin(["A", "B"]), trials["outcome"].isin(["B"]), np.nan)
-    return fit_probit(_log_ratio(trials), chose_b, place=place)
+    return _probit(_log_ratio(trials).tobytes(), chose_b.tobytes(), place)
+
+
+def _relative_value(trials: pd.DataFrame, place: str) -> float:
+    """Choices that hardly depend on the offers can put indifference anywhere: keep to what was offered."""
+    offered = np.extract(np.isfinite(ratios := _log_ratio(trials)), ratios)
+    return float(
+        np.exp(np.clip(fit_juice_choices(trials, place=place).midpoint, offered.min(), offered.max()))
+    )
+
+
+@lru_cache(maxsize=1024)
+def _probit(log_ratios: bytes, chose_b: bytes, place: str) -> ChoiceFit:
+    """A comparison asks for each session's several times."""
+    return fit_probit(np.frombuffer(log_ratios), np.frombuffer(chose_b), place=place)
 
 
 def juice_variables(trials: pd.DataFrame, place: str, relative_value: float | None = None) -> pd.DataFrame:
     """Offer A, offer B, chosen value (in units of B) and chosen juice (1 for A)."""
     require_columns(trials, _COLUMNS, place)
-    if relative_value is None:
-        fit = fit_juice_choices(trials, place=place)
-        # Choices that hardly depend on the offers can put indifference anywhere: keep to what was offered.
-        ratios = (trials["offer_b"] / trials["offer_a"]).loc[
-            lambda ratio: ratio.between(0, np.inf, "neither")
-        ]
-        relative_value = float(np.exp(np.clip(fit.midpoint, np.log(ratios.min()), np.log(ratios.max()))))
-    worth = require_number("relative_value", relative_value, above=0)
+    given = _relative_value(trials, place) if relative_value is None else relative_value
+    worth = require_number("relative_value", given, above=0)
     a, b = trials["offer_a"].astype(float), trials["offer_b"].astype(float)
     chose_a = trials["outcome"].isin(["A"]).astype(float).where(trials["outcome"].isin(["A", "B"]))
     chosen = chose_a * worth * a + (1 - chose_a) * b
     return pd.DataFrame({"offer A": a, "offer B": b, "chosen value": chosen, "chosen juice": chose_a})
+
+
+def _regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
+    """The variables from the offers on, the side that is chosen, and the juice once it comes."""
+    variables, sides = juice_variables(trials, place), _sides(trials, place)
+    return pd.concat({"onset": variables.join(sides), **_at_delivery(trials, variables)}, axis=1)
+
+
+def _sequential_regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
+    """Each offer from when it is shown, and what is chosen from the second offer on."""
+    variables, a_first = juice_variables(trials, place), trials["first"].eq("A").astype(float)
+    offers, is_first = variables[["offer A", "offer B"]], np.column_stack([a_first, 1 - a_first])
+    first, second = offers * is_first, offers * (1 - is_first)
+    worth = [_relative_value(trials, place), 1]
+    by_event = {
+        "onset": first.assign(**{"chosen value": first @ worth, "juice shown": a_first}),
+        "offer_2": second.join(first.add_suffix(" replaced")).assign(
+            **{
+                "chosen value": variables["chosen value"] - first @ worth,
+                "chosen juice": variables["chosen juice"],
+                "juice shown": 1 - 2 * a_first,
+                "second value": second @ worth,
+                "chose the first": variables["chosen juice"].eq(a_first).astype(float),
+            }
+        ),
+    }
+    later = {"go": _sides(trials, place)} if "go_time" in trials else {}
+    return pd.concat(by_event | later | _at_delivery(trials, variables), axis=1)
+
+
+def _sides(trials: pd.DataFrame, place: str) -> pd.DataFrame:
+    return numeric_variables(trials, list(trials.columns.intersection(["choice"])), place)
+
+
+def _at_delivery(trials: pd.DataFrame, variables: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    received = variables[["chosen value", "chosen juice"]].add_suffix(" at outcome")
+    return {"outcome": received} if "outcome_time" in trials else {}
 
 
 JUICE_CHOICE = Paradigm(
@@ -56,8 +105,19 @@ JUICE_CHOICE = Paradigm(
     recognises=lambda trials: set(_COLUMNS) <= set(trials),
     types=named_columns(_COLUMNS),
     variables=juice_variables,
+    regressors=_regressors,
     scheme=ECONOMIC,
     split_by="outcome",
     choice_curve=juice_choice_curve,
     choice_fit=fit_juice_choices,
+    session_settings={"task.relative_value": _relative_value},
+)
+SEQUENTIAL_OFFERS = replace(
+    JUICE_CHOICE,
+    name="sequential offers",
+    recognises=lambda trials: {*_COLUMNS, "first", "offer_2_time"} <= set(trials),
+    types=named_columns([*_COLUMNS, "first"]),
+    regressors=_sequential_regressors,
+    window=(-0.2, 1.0),
+    later_windows={"offer_2": (0.0, 1.2)},
 )

@@ -1,7 +1,7 @@
 """A paradigm: what to analyse in one kind of experiment."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -22,11 +22,13 @@ class Paradigm(Design):
         recognises: Whether a table of trials that declares no paradigm is of this one.
         choice_curve: The share of choices at each level of the evidence, as `stats.choice_curve` gives it.
         choice_fit: The probit of that curve, given the trials and a `place` to name in messages.
+        session_settings: By path, the settings of an experiment that one session's trials and name can give.
     """
 
     recognises: Callable[[pd.DataFrame], bool] = lambda trials: False
     choice_curve: Callable[[pd.DataFrame], pd.DataFrame] | None = None
     choice_fit: Callable[..., ChoiceFit] | None = None
+    session_settings: Mapping[str, Callable[[pd.DataFrame, str], float]] = field(default_factory=dict)
 
     def amended(
         self,
@@ -43,9 +45,16 @@ class Paradigm(Design):
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         if variables is not None:
             own = Scheme(windows=[(self.event, self.span)])
-            changes |= {"name": "custom", "variables": numbers(variables, "variables"), "scheme": own}
+            changes |= {
+                "name": "custom",
+                "variables": numbers(variables, "variables"),
+                "regressors": None,
+                "scheme": own,
+            }
         if (columns := variables if types is None else types) is not None:
             changes |= {"types": named_columns(columns), "shade_by": None, "split_by": None}
+        if event is not None or window is not None:
+            changes["later_windows"] = {}
         if phases is None and window and not window[0] <= self.span[0] < self.span[1] <= window[1]:
             changes["phases"] = {"response": window}
         changed = replace(self, **changes)

@@ -7,13 +7,25 @@ from neuroplan.errors import require_name
 from neuroplan.recording import Recording
 
 from .conditioning import CONDITIONING
-from .juice import JUICE_CHOICE
+from .juice import JUICE_CHOICE, SEQUENTIAL_OFFERS
 from .learning import LEARNING, SHOWN_VALUES
 from .paradigm import Paradigm
 from .sequence import SEQUENCE
+from .two_step import TWO_STEP
 
 PARADIGMS: Mapping[str, Paradigm] = MappingProxyType(
-    {each.name: each for each in (JUICE_CHOICE, CONDITIONING, SHOWN_VALUES, LEARNING, SEQUENCE)}
+    {
+        each.name: each
+        for each in (
+            SEQUENTIAL_OFFERS,
+            JUICE_CHOICE,
+            CONDITIONING,
+            SHOWN_VALUES,
+            TWO_STEP,
+            LEARNING,
+            SEQUENCE,
+        )
+    }
 )
 """In the order in which they are tried on a table that declares none."""
 

@@ -5,9 +5,13 @@ from .behaviour import choice_curve as choice_curve
 from .behaviour import response_times as response_times
 from .diagrams import circuit_diagram as circuit_diagram
 from .diagrams import task_graph as task_graph
+from .predictions import mapping as mapping
+from .predictions import prediction as prediction
+from .predictions import scores as scores
 from .report import save_report as save_report
 from .side_by_side import comparison as comparison
 from .style import REGION_COLOURS as REGION_COLOURS
+from .style import letter_panels as letter_panels
 from .style import new_figure as new_figure
 from .style import region_colour as region_colour
 from .style import save_figure as save_figure

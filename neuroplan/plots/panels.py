@@ -13,24 +13,9 @@ from neuroplan.stats.psychometrics import ChoiceFit
 
 from .activity import psth, tuning_curve
 from .behaviour import choice_curve
-from .style import GREY, INK, SMALL_SIZE, legend, plain, style_axes
+from .style import GREY, INK, legend, plain, style_axes
 
 SOURCES = ("simulated", "recorded")
-
-
-def note(ax: Axes, text: str) -> None:
-    """Say why a panel is empty."""
-    ax.text(
-        0.5,
-        0.5,
-        plain(text),
-        transform=ax.transAxes,
-        ha="center",
-        va="center",
-        color=GREY,
-        fontsize=SMALL_SIZE,
-    )
-    ax.set(xticks=[], yticks=[])
 
 
 def choices(ax: Axes, curves: pd.DataFrame, fits: pd.DataFrame, colour: str) -> None:
@@ -64,7 +49,7 @@ def class_shares(ax: Axes, classes: pd.DataFrame, colour: str) -> None:
             errors = np.abs([share - rows["low"], rows["high"] - share])
             ax.barh(y, share, 0.36, fc=(ink, 0.35), xerr=errors, error_kw={"lw": 0.7, "ecolor": GREY})
             ax.barh(y, share - rows["negative"] / total, 0.36, color=ink, label=f"{source} ({total})")
-    _name_rows(ax, labels)
+    name_rows(ax, labels)
     ax.set_ylim(top=-0.5 - 0.35 * len(labels))
     style_axes(ax, "Share of units (pale: negative sign)", title="Classes")
     legend(ax, loc="upper right", borderaxespad=0)
@@ -74,7 +59,7 @@ def model_values(ax: Axes, table: pd.DataFrame, column: str, colour: str, label:
     """A value for each model with its interval, and a dashed line at the ceiling (1 unless listed)."""
     models = table[table["model"] != "ceiling"]
     for y, (_, row) in enumerate(models.iterrows()):
-        ink = colour if row["model"] == "circuit" else INK
+        ink = colour if row["model"].startswith("circuit") else INK
         bounded = np.isfinite([row["low"], row["high"]]).all()
         ax.plot([row["low"], row["high"]], [y, y], color=ink, linewidth=1)
         ax.plot(row[column], y, "o", color=ink, markersize=5, markerfacecolor=ink if bounded else "white")
@@ -82,7 +67,7 @@ def model_values(ax: Axes, table: pd.DataFrame, column: str, colour: str, label:
     ax.axvline(
         [*table.loc[table["model"] == "ceiling", column], 1][0], color=GREY, linestyle="--", linewidth=0.8
     )
-    _name_rows(ax, pd.Index(models["model"]))
+    name_rows(ax, pd.Index(models["model"]))
     unbounded = "\n(open: too little signal for an interval)" * (not np.isfinite(models["high"]).all())
     style_axes(ax, f"{label} (dashed: ceiling){unbounded}", title=title)
 
@@ -102,41 +87,27 @@ def firing(ax: Axes, cells: pd.DataFrame, colour: str) -> None:
     style_axes(ax, "Rate (Hz)", "Fano factor", "Rates and variability")
 
 
-def example(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
-    """One unit's mean rate in each trial type, against the variable that it encodes."""
-    first = rows.iloc[0]
-    ink = _colour(first["source"], colour)
-    name = sentence(first["variable"])
-    tuning_curve(ax, rows["value"], rows["rate"], rows["error"], variable=name, colour=ink, linestyle="")
-    ax.set_ylim(bottom=0)
-    name = str(first["unit"])
-    ending = name if len(name) < 40 else f"…{name[-38:]}"
-    style_axes(ax, title=f"{sentence(first['source'])}: {_short(first['variable'])}\n{ending}")
-
-
-def class_course(ax: Axes, courses: pd.DataFrame, colour: str, event: str) -> None:
+def class_course(ax: Axes, rows: pd.DataFrame, colour: str, event: str) -> None:
     """One class's tuning over time, scaled to its peak so that the shapes can be compared."""
     ax.axhline(0, color=GREY, linewidth=0.5)
     ax.axvline(0, color=GREY, linewidth=0.5)
-    for source, rows in courses.dropna(subset="peak").groupby("source"):
-        peak = rows["peak"].iloc[0]
-        label, ink = f"peak {peak:.2f} SD", _colour(source, colour)
-        psth(
-            ax, rows["time"], rows["slope"] / peak, rows["error"] / peak, colour=ink, label=label, event=event
-        )
+    for source, own in rows.groupby("source"):
+        peak = own["peak"].iloc[0]
+        label, ink = f"{source} (peak {peak:.2f} SD)", _colour(source, colour)
+        psth(ax, own["time"], own["slope"] / peak, own["error"] / peak, colour=ink, label=label, event=event)
     ax.set(ylim=(-0.5, 1.7), yticks=[0, 0.5, 1])
     style_axes(ax, y="Slope / peak slope")
-    legend(ax, loc="upper right", ncols=2, handlelength=1, columnspacing=1, borderaxespad=0)
+    legend(ax, loc="upper right", handlelength=1, labelspacing=0.1, borderaxespad=0)
 
 
-def class_curve(ax: Axes, curves: pd.DataFrame, colour: str) -> None:
+def class_curve(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
     """One class's mean tuning curve."""
-    for source, rows in curves.groupby("source"):
+    for source, own in rows.groupby("source"):
         tuning_curve(
             ax,
-            rows["level"],
-            rows["rate"],
-            rows["error"],
+            own["level"],
+            own["rate"],
+            own["error"],
             variable="Least to most preferred",
             colour=_colour(source, colour),
         )
@@ -192,8 +163,8 @@ def sentence(name: object) -> str:
     return _short(name)[:1].upper() + _short(name)[1:]
 
 
-def _name_rows(ax: Axes, names: pd.Index) -> None:
-    ax.set_yticks(range(len(names)), [plain(fill(_short(name), 16)) for name in names])
+def name_rows(ax: Axes, names: pd.Index) -> None:
+    ax.set_yticks(range(len(names)), [plain(fill(_short(name), 18)) for name in names])
     ax.set_ylim(len(names) - 0.5, -0.5)
 
 

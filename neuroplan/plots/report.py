@@ -17,6 +17,19 @@ from neuroplan.study.comparison.results import Comparison
 
 from .side_by_side import comparison
 
+_TABLES = (
+    "summary",
+    "scores",
+    "phase_scores",
+    "mapping",
+    "transfer",
+    "geometry",
+    "classes",
+    "firing",
+    "latencies",
+    "phases",
+)
+
 
 def save_report(result: Comparison, path: str | PathLike[str], *, overwrite: bool = False) -> Path:
     """Write the figures and tables as one page. An existing file is replaced only with `overwrite`."""
@@ -29,6 +42,7 @@ def save_report(result: Comparison, path: str | PathLike[str], *, overwrite: boo
         page = template.render(
             regions=[_region(result, name) for name in result.regions],
             settings=result.settings,
+            parameters=result.parameters.to_dict("records"),
             data_set=SETS.get(result.settings["recorded"]),
             version=__version__,
         )
@@ -39,20 +53,7 @@ def save_report(result: Comparison, path: str | PathLike[str], *, overwrite: boo
 def _region(result: Comparison, name: str) -> dict[str, object]:
     image = BytesIO()
     comparison(result, name).savefig(image, format="svg")
-    tables: dict[str, object] = {
-        key: table[table["region"] == name].to_dict("records") if len(table) else []
-        for key in (
-            "summary",
-            "scores",
-            "phase_scores",
-            "geometry",
-            "classes",
-            "firing",
-            "latencies",
-            "phases",
-        )
-        for table in [getattr(result, key)]
-    }
+    tables = {key: result.of_region(key, name).to_dict("records") for key in _TABLES}
     return {
         "name": name,
         "limits": result.limits(name),

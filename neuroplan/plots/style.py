@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
+from string import ascii_lowercase
 from types import MappingProxyType
 from typing import Any
 
@@ -77,6 +78,13 @@ def style_axes(ax: Axes, x: str | None = None, y: str | None = None, title: str 
     if title is not None:
         ax.set_title(plain(title), fontsize=LABEL_SIZE, loc="left")
     return ax
+
+
+def letter_panels(figure: Figure) -> Figure:
+    """Put a bold a, b, c… at the top left of each of the figure's axes, in the order in which they were made."""
+    for letter, ax in zip(ascii_lowercase, figure.axes, strict=False):
+        ax.annotate(letter, (0, 1), (-16, 6), "axes fraction", "offset points", fontsize=11, weight="bold")
+    return figure
 
 
 def legend(ax: Axes, **placement: Any) -> None:

@@ -30,6 +30,7 @@ def replay(
     engine: str | type[Engine] = "spiking",
     seed: int | None = None,
     hindsight: bool = True,
+    own_choices: bool = True,
     until: float | None = None,
     **options: Any,
 ) -> Recording | list[Recording]:
@@ -41,6 +42,7 @@ def replay(
     Args:
         recordings: one session, or several. Each is a fresh agent, and the nth has the seed `seed + n`.
         hindsight: in a choice between two offers, draw each trial's offer noise given the animal's choice.
+        own_choices: False leaves out the `model_` columns, which with hindsight take a second run.
         until: simulate only so many seconds after each onset.
         options: as for `simulate`, such as `record`, `interventions`, `noise`, `timing` and `workers`. With a
             `threshold` the circuit decides in its own time, which `model_rt` gives, before it is told the
@@ -71,7 +73,9 @@ def replay(
         kept = {key: session.metadata[key] for key in ("session", "subject") if key in session.metadata}
         try:
             given = Replay(*_history(session, own_time), own_time, hindsight and not own_time, until)
-            run = _run(circuit, session, given, options | {"engine": engine, "seed": seed + number})
+            run = _run(
+                circuit, session, given, options | {"engine": engine, "seed": seed + number}, own_choices
+            )
         except NeuroplanError as error:
             raise NeuroplanError(f"replay of session {kept.get('session', number + 1)!r}: {error}") from None
         replays.append(replace(run, metadata={**run.metadata, **kept, "replayed": True}))
@@ -96,8 +100,12 @@ def _history(session: Recording, own_time: bool) -> tuple[pd.DataFrame, list[str
     return trials.assign(**columns), events
 
 
-def _run(circuit: Circuit, session: Recording, given: Replay, options: dict[str, Any]) -> Recording:
+def _run(
+    circuit: Circuit, session: Recording, given: Replay, options: dict[str, Any], own_choices: bool = True
+) -> Recording:
     run = simulate(circuit, len(session.trials), conditions=given, **options)
+    if not own_choices:
+        return replace(run, trials=run.trials.drop(columns=run.trials.filter(regex="^model_").columns))
     if not run.metadata["protocol"].get("hindsight"):
         return run
     # Offers that were drawn to suit the choice would give it away, so the circuit's own comes from a blind run.

@@ -1,5 +1,7 @@
 """Arithmetic on arrays of trials in which some values are missing."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import fdtrc
@@ -33,3 +35,18 @@ def ratio(top: Floats, bottom: Floats, otherwise: float = 0.0) -> Floats:
     """`top / bottom` where `bottom` is positive."""
     result = np.full(np.broadcast(top, bottom).shape, otherwise)
     return np.asarray(np.divide(top, bottom, out=result, where=bottom > 0))
+
+
+def same_trials(usable: NDArray[np.bool_]) -> Iterator[tuple[NDArray[np.bool_], Codes]]:
+    """From a (trial, unit) mask: each set of usable trials, with the units that share it."""
+    sharing: dict[bytes, list[int]] = {}
+    for unit, kept in enumerate(usable.T):
+        sharing.setdefault(kept.tobytes(), []).append(unit)
+    return ((usable[:, units[0]], np.array(units)) for units in sharing.values())
+
+
+def group_totals(values: Floats, groups: Codes) -> Floats:
+    """The sum of `values` (cell, …) over the cells of each group."""
+    totals = np.zeros((groups.max() + 1, *values.shape[1:]))
+    np.add.at(totals, groups, values)
+    return totals

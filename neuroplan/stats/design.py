@@ -1,13 +1,15 @@
 """What an analysis looks at: events and windows, trial types, task variables, classes and rivals."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from neuroplan.circuit.cells import CellVariety
 from neuroplan.errors import NeuroplanError
 from neuroplan.recording import Recording
 from neuroplan.recording.binning import window_edges
@@ -32,12 +34,17 @@ class Design:
         name: What results call it.
         types: The columns whose combinations are the trial types.
         variables: The quantities that cells may encode. They give the classes and the rival "task variables".
+        regressors: A fuller table for that rival, if the variables would not do it justice. Its columns may
+            be named (event, name), to say when each becomes known. The noise ceiling is what the types, the
+            variables and the regressors explain together.
         scheme: How units are sorted into classes.
         event: What the trials are aligned to.
         window: The seconds around it that are scored.
+        later_windows: More events, each with the seconds around it that are scored.
         bin: The width of a bin, in seconds.
         phases: Named parts of the window. Rates and Fano factors are measured over their whole span.
         rivals: More models by name, as `compare` takes them.
+        cells: The latencies, adaptation and mixing that every model's fit to a cell may use.
         shade_by: The column of the types whose values figures draw from light to dark.
         split_by: The column of the types whose values figures set apart.
     """
@@ -45,12 +52,15 @@ class Design:
     name: str
     types: FromTrials
     variables: FromTrials
+    regressors: FromTrials | None = None
     scheme: Scheme = field(default_factory=Scheme)
     event: str = "onset"
     window: Window = (-0.2, 1.2)
+    later_windows: Mapping[str, Window] = field(default_factory=dict)
     bin: float = 0.1
     phases: Mapping[str, Window] = field(default_factory=lambda: {"response": (0.1, 0.6)})
     rivals: Mapping[str, Any] = field(default_factory=dict)
+    cells: CellVariety = field(default_factory=CellVariety)
     shade_by: str | None = None
     split_by: str | None = None
 
@@ -66,9 +76,41 @@ class Design:
                 )
 
     @property
+    def windows(self) -> dict[str, Window]:
+        """All that is scored, by event."""
+        return {self.event: self.window, **self.later_windows}
+
+    @cached_property
+    def bins(self) -> dict[str, Floats]:
+        """The centres of the bins around each event."""
+        edges = {event: window_edges(window, self.bin) for event, window in self.windows.items()}
+        return {event: np.round(each[:-1] + self.bin / 2, 9) for event, each in edges.items()}
+
+    @property
     def times(self) -> Floats:
-        """The centres of the bins."""
-        return np.round(window_edges(self.window, self.bin)[:-1] + self.bin / 2, 9)
+        """The centres of all bins, one window after another, each timed from its own event."""
+        return np.concatenate(list(self.bins.values()))
+
+    @property
+    def events(self) -> NDArray[np.str_]:
+        """The event of each bin."""
+        return np.repeat(list(self.bins), [len(each) for each in self.bins.values()])
+
+    def event_offsets(self, recording: Recording, events: Iterable[str]) -> dict[str, Floats]:
+        """Seconds from the design's event to each of these, by trial. "start" comes before everything."""
+        offsets = {
+            self.event: np.zeros(len(recording.trials)),
+            "start": np.full(len(recording.trials), -np.inf),
+        }
+        for event in set(events) - offsets.keys():
+            offsets[event] = recording.event_times(event) - recording.event_times(self.event)
+        return offsets
+
+    def usual_times(self, recording: Recording) -> Floats:
+        """When each bin comes on a usual trial, in seconds from the design's event."""
+        offsets = self.event_offsets(recording, self.windows)
+        medians = {event: pd.Series(each).median() for event, each in offsets.items()}
+        return np.asarray(self.times + np.nan_to_num([medians[event] for event in self.events]))
 
     @property
     def span(self) -> Window:
@@ -76,14 +118,13 @@ class Design:
         starts, stops = zip(*self.phases.values(), strict=True)
         return min(starts), max(stops)
 
-    @property
-    def display_bin(self) -> float:
+    def display_bin(self, recording: Recording) -> float:
         """The bin of time courses, which are means over many units and so can be finer."""
-        return self.bin if len(self.times) == 1 else min(self.bin, 0.05)
+        return self.bin if len(self.times) == 1 or recording.binned is not None else min(self.bin, 0.05)
 
     def bins_in(self, window: Window) -> NDArray[np.bool_]:
-        """Which bins have their centre in `window`."""
-        return (self.times >= window[0]) & (self.times < window[1])
+        """Which bins have their centre in `window`, around the design's event."""
+        return np.asarray((self.events == self.event) & (self.times >= window[0]) & (self.times < window[1]))
 
 
 @dataclass(frozen=True)

@@ -72,12 +72,22 @@ def sessions_with_units(recordings: Recordings, place: str) -> dict[str, Recordi
     return sessions
 
 
+def stored_bins(recording: Recording, event: str) -> Floats:
+    """(bin, 2): the starts and stops around `event` of a recording that came in bins. Others have none."""
+    if (binned := recording.binned) is None:
+        return np.empty((0, 2))
+    bins = np.column_stack([binned["start"], binned["stop"]]).astype(np.float64)
+    return bins[np.flatnonzero(binned["event"] == event.removesuffix("_time"))]
+
+
 def usual_window(recording: Recording, event: str, usual: Window = (0.1, 0.6)) -> Window:
-    """`usual`, unless the recording holds only counts: then the window around `event` that it has."""
-    if (binned := recording.binned) is not None:
-        for row in np.flatnonzero(binned["event"] == event.removesuffix("_time")):
-            return float(binned["start"][row]), float(binned["stop"][row])
-    return usual
+    """`usual`, unless the recording came in bins: then those with their centre in it, or else the nearest."""
+    bins = stored_bins(recording, event)
+    if not len(bins):
+        return usual
+    outside = np.abs(bins.mean(axis=1) - np.clip(bins.mean(axis=1), *usual))
+    nearest = bins[outside == outside.min()]
+    return float(nearest.min()), float(nearest.max())
 
 
 def window_rates(recording: Recording, event: str, window: Window) -> Floats:

@@ -18,7 +18,7 @@ from neuroplan.protocol.simulate import simulate
 from neuroplan.recording.files import AnyPath
 from neuroplan.recording.recording import Recording
 from neuroplan.study import sections
-from neuroplan.study.checking import as_table, covers, defaults, located, value_at, with_value
+from neuroplan.study.checking import as_table, converted, covers, defaults, located, value_at, with_value
 from neuroplan.study.model_file import as_data, read_model, write_model
 from neuroplan.tasks import conditions
 from neuroplan.tasks.game import Game
@@ -46,6 +46,7 @@ class Experiment:
         run: the arguments of `simulate`.
         interventions: lesions, stimulation and clamps, as objects or as a model file's tables.
         grid: values by path, which `sweep` runs when it is given no others.
+        per_session: paths whose values `compare` takes from each session's own choices, where its paradigm can.
     """
 
     task: Any
@@ -64,6 +65,7 @@ class Experiment:
         run: Mapping[str, Any] | None = None,
         interventions: Intervention | Sequence[Intervention | Mapping[str, Any]] = (),
         grid: Mapping[str, Any] | None = None,
+        per_session: Sequence[str] = (),
     ) -> None:
         if builder is not None and not callable(builder):
             raise NeuroplanError(f"builder must be a function from a task to a circuit, not {builder!r:.60}")
@@ -78,6 +80,7 @@ class Experiment:
             "interventions": interventions,
         }
         self.grid = _by_path(as_table({} if grid is None else grid, "sweep"))
+        self.per_session = tuple(converted(per_session, Sequence[str], "per_session"))
         self._resolve(remake_task=True)
 
     @classmethod
@@ -95,10 +98,10 @@ class Experiment:
     def from_settings(cls, settings: Mapping[str, Any], *, builder: Builder | None = None) -> Self:
         """The experiment with the sections of a model file, as `settings` gives them."""
         for key in settings:
-            require_name("section", key, (*SECTIONS, "sweep"))
+            require_name("section", key, (*SECTIONS, "sweep", "per_session"))
         if "task" not in settings:
             raise NeuroplanError("there is no [task] section")
-        others = {key: settings[key] for key in SECTIONS[1:] if key in settings}
+        others = {key: settings[key] for key in (*SECTIONS[1:], "per_session") if key in settings}
         return cls(as_table(settings["task"], "task"), builder=builder, grid=settings.get("sweep"), **others)
 
     def _resolve(self, remake_task: bool) -> None:
@@ -208,6 +211,7 @@ class Experiment:
             for each in self.run_arguments["interventions"]
         ]
         tables = self._settings | {"task": task, "interventions": listed, "sweep": self.grid}
+        tables["per_session"] = list(self.per_session)
         return {name: as_data(table, name) for name, table in tables.items() if table}
 
     def save(self, path: AnyPath, *, overwrite: bool = False) -> Path:

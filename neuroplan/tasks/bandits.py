@@ -51,7 +51,7 @@ def two_step(common: float = 0.7, drift: float = 0.025) -> Task:
         start="start",
         horizon=2,
         name="two-step",
-        paradigm="learning",
+        paradigm="two-step",
         reward_scale=1.0,
         schedule=partial(_random_walks, require_number("drift", drift, least=0)),
         learning=_REWARD_LEARNING,

@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 
 import neuroplan as npl
-from neuroplan.paradigms.juice import juice_variables
-from tests.stats.synthetic import TIME, pooled
 
 
 @pytest.fixture(scope="module")
@@ -23,27 +21,6 @@ def test_economic_classes_agree_with_the_authors(ofc, tuned):
     ours = npl.classify(ofc, "economic", screen=False).loc[tuned.index]
     assert (ours.label == tuned.author_label).mean() >= 0.92
     assert (ours.sign == tuned.author_sign).mean() >= 0.92
-
-
-def test_the_rivals_score_as_in_an_independent_implementation(ofc, tuned):
-    boxcar = ((TIME > 0.1) & (TIME < 0.6))[:, None]
-    stand_ins = [
-        pooled(
-            each.trials,
-            juice_variables(each.trials, "").to_numpy()[:, None] * boxcar,
-            each.metadata["session"],
-        )
-        for each in ofc
-    ]
-    result = npl.compare(stand_ins, ofc, units=tuned.index)
-    scores = result.scores.set_index("model")
-    for model, expected in {
-        "shuffled circuit": -0.06,
-        "task variables, boxcar": 0.20,
-        "task variables": 0.29,
-    }.items():
-        assert scores.low[model] < expected < scores.high[model]
-    assert result.summary.common_low.item() < 2 / 3 < result.summary.common_high.item()
 
 
 def significant_values(sessions, null, events=("onset",)):

@@ -70,7 +70,7 @@ def _session(session: str, paths: list[Path], offers: str, labels: pd.DataFrame)
         observed=dict.fromkeys(names, observed),
         metadata={
             "source": NAME,
-            "paradigm": "juice choice",
+            "paradigm": "juice choice" if offers == "simultaneous" else "sequential offers",
             "session": session,
             "subject": session[0],
             "offers": offers,

@@ -119,7 +119,7 @@ def _session(data: Path, cells: pd.DataFrame, behaviour: Any) -> Recording:
         observed={str(name): held(train, *span, _LONGEST_SILENCE) for name, train in trains.items()},
         metadata={
             "source": NAME,
-            "paradigm": "learning",
+            "paradigm": "two-step",
             "subject": subject,
             "session": f"{subject}-{number:02}",
         },

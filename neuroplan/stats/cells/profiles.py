@@ -44,7 +44,7 @@ def describe(sessions: Sequence[TypedSession], design: Design) -> dict[str, pd.D
         for name, tuned in _tuned(classes).items():
             signals = _signals(tuned, variables[name])
             run = recordings[name].select(units=recordings[name].units.index[tuned["column"]])
-            psth = run.psth(design.event, design.window, design.display_bin)
+            psth = run.psth(design.event, design.window, design.display_bin(run))
             held_out = np.where((np.arange(len(signals)) % _FOLDS == fold)[:, None], signals, np.nan)
             curves.append(_curves(signals, rates[name][:, tuned["column"]], held_out))
             courses.append(
@@ -77,7 +77,7 @@ def population_responses(sessions: Sequence[TypedSession], design: Design) -> di
     for session in sessions:
         run = session.recording
         rates = (run.psth if run.rates is None else run.pool_rates)(
-            design.event, design.window, design.display_bin
+            design.event, design.window, design.display_bin(run)
         )
         kinds, times, units = _type_values(session, design), rates["time"].to_numpy(), rates.shape[2]
         means = pd.DataFrame(
@@ -112,6 +112,7 @@ def _firing(session: TypedSession, rates: Floats, span: Window) -> pd.DataFrame:
     squares = group_sums(session.codes, rates**2, len(session.names))[1] - ratio(sums**2, counts)
     expected = (np.maximum(counts - 1, 0) * ratio(sums, counts)).sum(axis=0)
     fano = (span[1] - span[0]) * ratio(squares.sum(axis=0), expected, np.nan)
+    fano[session.recording.is_signal] = np.nan
     return pd.DataFrame({"rate": ratio(sums.sum(axis=0), counts.sum(axis=0), np.nan), "fano": fano})
 
 

@@ -1,14 +1,13 @@
 """Regress each unit's rate on trial variables, with a test that slow drift does not fool."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from neuroplan.errors import NeuroplanError, require_name, require_number
-from neuroplan.stats.arrays import Floats, ratio
+from neuroplan.stats.arrays import Floats, ratio, same_trials
 from neuroplan.stats.sessions import (
     Recordings,
     Window,
@@ -95,7 +94,7 @@ def regress(rates: Mapping[str, Floats], designs: Mapping[str, pd.DataFrame], nu
         shape = (response.shape[1], len(names))
         part = {key: np.full(shape, np.nan) for key in ("slope", "r", "p")}
         part |= {"null": np.full(shape, None), "trials": np.zeros(shape, int)}
-        for kept, units in _same_trials(np.isfinite(response) & np.isfinite(values).all(axis=1)[:, None]):
+        for kept, units in same_trials(np.isfinite(response) & np.isfinite(values).all(axis=1)[:, None]):
             part["trials"][units] = kept.sum()
             if kept.sum() < len(names) + _SPARE_TRIALS:
                 continue
@@ -175,14 +174,6 @@ def _choose_null(null: str, series: Floats, donors: Sequence[str]) -> str:
         }
         raise NeuroplanError(f"null {null!r} needs {needs[null]}; 'auto' picks one that the data allow")
     return null
-
-
-def _same_trials(usable: NDArray[np.bool_]) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.intp]]]:
-    """Each set of usable trials, with the units that share it."""
-    sharing: dict[bytes, list[int]] = {}
-    for unit, kept in enumerate(usable.T):
-        sharing.setdefault(kept.tobytes(), []).append(unit)
-    return ((usable[:, units[0]], np.array(units)) for units in sharing.values())
 
 
 def _separable(values: Floats) -> list[int]:

@@ -1,47 +1,61 @@
 """Population geometry (RSA): do the trial types lie as far apart in a model as in the recorded cells?"""
 
-from collections.abc import Mapping
+from collections import Counter
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from neuroplan.stats.arrays import Codes, Floats, ratio
+from neuroplan.stats.arrays import Codes, Floats, group_sums, group_totals, ratio
 
-from .held_out import Halves, group_totals
+from .filters import input_times
+from .scoring import Contest
 
-MOST_TYPES = 40
-
-
-def cell_distances(halves: Halves, bins: NDArray[np.bool_], places: Codes) -> Floats:
-    """(cell, pair): squared distances between types, from the product of two halves, so without bias.
-
-    `places` is each type's position among those of all sessions, or −1. Pairs that a cell lacks are NaN.
-    """
-    kept = places >= 0
-    seen = (halves.weights[bins][:, kept, 0] > 0).all(axis=0).astype(float)
-    first, second = halves.means[bins][:, kept].mean(axis=0).swapaxes(0, 1) * seen
-
-    def pairs(left: Floats, right: Floats) -> Floats:
-        return left.transpose(2, 0, 1) @ right.transpose(2, 1, 0)
-
-    half = pairs(first * second, seen) - pairs(first, second)
-    return _as_pairs(ratio(half + half.swapaxes(1, 2), pairs(seen, seen), np.nan), places[kept])
+_MOST_TYPES = 40
 
 
-def model_distances(patterns: Floats, places: Codes) -> Floats:
-    """(1, pair): squared distances between the types' (predictor, type) patterns, scaled to a mean of 1."""
-    known = ~np.isnan(patterns)
-    centred = np.nan_to_num(patterns - ratio(np.nansum(patterns, 1), known.sum(1))[:, None])[:, places >= 0]
-    products = centred.T @ centred
-    distances = np.add.outer(np.diag(products), np.diag(products)) - 2 * products
-    return _as_pairs(ratio(distances, distances.sum() / max(distances.size, 1))[None], places[places >= 0])
+def geometry(contest: Contest, rng: np.random.Generator) -> pd.DataFrame:
+    """Each model's correlation with the cells' distances in the span of the phases, and the noise ceiling."""
+    design, frequencies = contest.design, Counter[str]()
+    for session in {each.session.name: each.session for each in contest.entries}.values():
+        frequencies.update(session.names[session.codes[session.codes >= 0]])
+    commonest = pd.Index([name for name, _ in frequencies.most_common(_MOST_TYPES)])
+    times = input_times(design)[design.event]
+    inputs = np.flatnonzero((times >= design.span[0]) & (times < design.span[1]))
+    cells: list[Floats] = []
+    models: dict[str, list[Floats]] = {name: [] for name in contest.estimators}
+    for entry in contest.entries:
+        counts, sums = group_sums(
+            entry.session.codes[entry.cells.used], entry.cells.contrasts, len(entry.session.names)
+        )
+        types = ratio(sums, counts, np.nan)
+        places = commonest.get_indexer(entry.session.names)
+        kept = (places >= 0) & np.isfinite(types[:, 0])
+        # Two halves' product has no bias from noise.
+        halves = types[kept] @ entry.cells.estimates.halves[..., design.bins_in(design.span)].mean(
+            axis=-1
+        ).transpose(2, 0, 3, 1)
+        cells.append(_distances(halves[0], halves[1], places[kept]))
+        for name, predictors in entry.models.items():
+            patterns = (types[kept] @ predictors.values[:, inputs].mean(axis=1))[None]
+            distances = _distances(patterns, patterns, places[kept])
+            scaled = ratio(distances, np.nansum(distances, axis=1) / max(np.isfinite(distances).sum(), 1))
+            models[name].append(scaled.repeat(len(entry.cells.units), axis=0))
+    joined = {name: np.concatenate(each) for name, each in models.items()}
+    return _table(np.concatenate(cells), joined, contest.groups, contest.resamples, rng)
 
 
-def geometry_table(
-    cells: Floats, models: Mapping[str, Floats], groups: Codes, resamples: Floats, rng: np.random.Generator
+def _distances(first: Floats, second: Floats, places: Codes) -> Floats:
+    """(row, pair): squared distances between the types, from two (row, type, dimension) patterns. NaN if unseen."""
+    products = first @ second.swapaxes(1, 2)
+    half = np.einsum("rtt->rt", products)[:, :, None] - products
+    square = np.full((len(first), _MOST_TYPES, _MOST_TYPES), np.nan)
+    square[:, places[:, None], places] = half + half.swapaxes(1, 2)
+    return square[:, *np.triu_indices(_MOST_TYPES, 1)]
+
+
+def _table(
+    cells: Floats, models: dict[str, Floats], groups: Codes, resamples: Floats, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Each model's correlation with the cells' distances, pooled over sessions, and the noise ceiling."""
     used = (~np.isnan(cells)).any(axis=0)
     seen = ~np.isnan(cells[:, used])
     counts = group_totals(seen.astype(float), groups)
@@ -64,12 +78,6 @@ def geometry_table(
     # Spearman and Brown's step from half the sessions to all of them.
     ceiling = np.sqrt(2 * agreement / (1 + agreement)) if len(counts) > 1 else np.nan
     return pd.DataFrame([*rows, {"model": "ceiling", "r": ceiling}])
-
-
-def _as_pairs(distances: Floats, places: Codes) -> Floats:
-    square = np.full((len(distances), MOST_TYPES, MOST_TYPES), np.nan)
-    square[:, places[:, None], places] = distances
-    return square[:, *np.triu_indices(MOST_TYPES, 1)]
 
 
 def _correlation(left: Floats, right: Floats, weights: Floats) -> Floats:

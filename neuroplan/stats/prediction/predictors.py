@@ -1,81 +1,109 @@
-"""What each model offers to explain a session's cells with: predictors by trial type and time."""
+"""What a model offers to explain a session's cells with: the time courses of its predictors on every trial."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import ceil
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from neuroplan.errors import NeuroplanError
 from neuroplan.recording import Recording
-from neuroplan.stats.arrays import Floats
+from neuroplan.stats.arrays import Floats, ratio
 from neuroplan.stats.design import Design, TypedSession
-from neuroplan.stats.sessions import free_runs, numeric_variables
+from neuroplan.stats.sessions import numeric_variables
+
+from .filters import input_step, input_times
+from .responses import Responses
 
 Rival = str | Sequence[str] | Recording | Sequence[Recording] | Callable[[pd.DataFrame], ArrayLike]
 
-_LONGEST_LATENCY = 0.3
-_LATENCY_STEP = 0.05
+MOST_PREDICTORS = 150
+_LEAST_SIGNAL = 2.0
+"""A predictor must vary this many times as much with the design as noise would."""
 
 
 @dataclass(frozen=True)
-class Activity:
-    """A simulation's mean rates, (latency, time, predictor, type), at each of `latencies(design)`."""
+class Predictors:
+    """Time courses at the `input_times` of a design.
 
-    predictors: pd.Index
-    types: pd.Index
-    rates: Floats
+    Attributes:
+        table: A row per predictor, with its `kind` and `region`. Those of a kind share their prior variance.
+        values: (trial, time, predictor), or (contrast, time, predictor) after `reduced`.
+    """
 
-    def on(self, session: TypedSession) -> Floats:
-        return self.rates[..., self.types.get_indexer(session.names)]
+    table: pd.DataFrame
+    values: NDArray[np.float32]
 
+    def only(self, kept: ArrayLike) -> "Predictors":
+        return Predictors(self.table.iloc[np.asarray(kept)], self.values[..., np.asarray(kept)])
 
-def latencies(design: Design) -> Floats:
-    """The delays that a simulation's activity may be given."""
-    fine, stride = _fine_bin(design)
-    return np.arange(0, _LONGEST_LATENCY + 1e-9, fine * stride, dtype=np.float64)
-
-
-def activities(
-    simulated: Mapping[str, Recording], sessions: Sequence[TypedSession], design: Design, place: str
-) -> dict[str, Activity]:
-    """For each recorded session, the activity in its replay, or else in the one free run."""
-    free = free_runs(simulated)
-    replays = [each for name, each in simulated.items() if name not in free]
-    by_session = {str(each.metadata["session"]): each for each in replays}
-    if len(by_session) < len(replays):
-        raise NeuroplanError(f"{place}: two replays have the same `session`; give each session its own name")
-    stand_in = list(free.values() or simulated.values())
-    shared, found = None, {}
-    for session in sessions:
-        replay = by_session.get(session.name)
-        if replay is not None and len(replay.trials) == len(session.codes):
-            found[session.name] = _activity(replace(session, recording=replay), design)
-        elif len(stand_in) == 1:
-            shared = shared or _activity(TypedSession.of(place, stand_in[0], design), design)
-            found[session.name] = shared
-        else:
-            raise NeuroplanError(
-                f"{place}: none of these {len(simulated)} recordings is a replay of the {len(session.codes)} "
-                f"trials of session {session.name!r}; give one replay for each session, or a single run"
-            )
-    return found
+    def reduced(self, cells: Responses) -> "Predictors":
+        """In the cells' contrasts, each divided by its `size`. Those that the design does not move are dropped."""
+        centred = self.values[cells.used]
+        centred -= centred[0]
+        centred -= centred.mean(axis=0)
+        values = np.tensordot(cells.projection, centred, 1)
+        power, total = (np.einsum("itp,itp->tp", each, each) for each in (values, centred))
+        signal = power.sum(axis=0) / len(values)
+        noise = (total - power).sum(axis=0) / max(len(centred) - len(values), 1)
+        size = np.sqrt(power.max(axis=0) / len(centred))
+        varies = (signal > _LEAST_SIGNAL * noise) & (size > 1e-5 * np.abs(self.values[0]).max(axis=0))
+        largest = np.sort(np.argsort(-size * varies)[: min(varies.sum(), MOST_PREDICTORS)])
+        return Predictors(self.table.assign(size=size), values / np.maximum(size, 1e-30)).only(largest)
 
 
-def rival_values(name: str, rival: Rival, session: TypedSession, design: Design) -> Floats:
-    """A rival's predictors: (predictor, type), or (time, predictor, type) if it has its own time course."""
-    trials, place = session.recording.trials, f"rival {name!r}"
-    if callable(rival):
-        given = rival(trials.copy())
-        try:
-            values = np.asarray(given, float)
-        except (TypeError, ValueError):
-            raise NeuroplanError(f"{place}: must give numbers, not {type(given).__name__}") from None
+def simulated(run: Recording, design: Design, place: str) -> Predictors:
+    """A simulation's pools, or its units if it has none. Outside a trial they stay as they were at its ends."""
+    step, times = input_step(design), input_times(design)
+    zero = "onset" if "onset" in run.events else design.event
+    shifts = {event: run.event_times(event) - run.event_times(zero) for event in times}
+    wanted = np.hstack([np.nan_to_num(shifts[event])[:, None] + each for event, each in times.items()])
+    if run.rates is None or run.pools is None:
+        table, rates = run.units, run.psth(zero, (wanted.min() - step / 2, wanted.max() + step), step)
     else:
+        table, rates = run.pools, run.rates
+    centres = rates["time"].to_numpy()
+    if len(centres) > 1 and (merged := round(step / (centres[1] - centres[0]))) > 1:
+        rates = rates.coarsen(time=merged, boundary="trim").reduce(np.mean)
+    centres, values = rates["time"].to_numpy(), rates.to_numpy().astype(np.float32, copy=False)
+    known = np.isfinite(values[:, :, 0])
+    first, last = known.argmax(axis=1), len(centres) - 1 - known[:, ::-1].argmax(axis=1)
+    if not (known.any(axis=1) & (centres[last] > shifts[design.event] + design.window[0])).any():
+        raise NeuroplanError(f"{place}: no activity was recorded around {design.event!r}")
+    nearest = np.searchsorted((centres[1:] + centres[:-1]) / 2, wanted).clip(first[:, None], last[:, None])
+    labels = table.get("label", table.index.to_series()).astype(str)
+    steps = table.get("step", pd.Series(pd.NA, table.index)).map(" {:.0f}".format, na_action="ignore")
+    kinds = table["region"].astype(str) + " " + labels + steps.astype(object).where(steps.notna(), "")
+    chosen = np.nan_to_num(values[np.arange(len(values))[:, None], nearest], copy=False)
+    return Predictors(pd.DataFrame({"kind": kinds, "region": table["region"]}), chosen)
+
+
+def by_type(predictors: Predictors, run: TypedSession, session: TypedSession) -> Predictors:
+    """A free run's mean for each type, on the trials of a recorded session. Other types are left at 0."""
+    means = np.nan_to_num(run.means(predictors.values.astype(float)))
+    rows = np.append(run.names.get_indexer(session.names), -1)[session.codes]
+    return replace(predictors, values=np.concatenate([means, 0 * means[:1]]).astype(np.float32)[rows])
+
+
+def task_variables(session: TypedSession, design: Design) -> Predictors:
+    """The design's regressors, or else its variables, as steps."""
+    return _steps(
+        (design.regressors or design.variables)(session.recording.trials, session.name), session, design
+    )
+
+
+def formula(name: str, rival: Rival, session: TypedSession, design: Design) -> Predictors:
+    """A rival that is trial columns, or a function of the trials."""
+    trials, place = session.recording.trials, f"rival {name!r}"
+    if not callable(rival):
         columns = [rival] if isinstance(rival, str) else list(map(str, rival))  # type: ignore[arg-type]
-        values = numeric_variables(trials, columns, place).to_numpy(float)
+        return _steps(numeric_variables(trials, columns, place), session, design)
+    given = rival(trials.copy())
+    try:
+        values = np.asarray(given, float)
+    except (TypeError, ValueError):
+        raise NeuroplanError(f"{place}: must give numbers, not {type(given).__name__}") from None
     values = values[:, None] if values.ndim == 1 else values
     if values.shape[:-1] not in ((len(trials),), (len(trials), len(design.times))) or not values.size:
         raise NeuroplanError(
@@ -83,24 +111,41 @@ def rival_values(name: str, rival: Rival, session: TypedSession, design: Design)
             f"(trial, predictor) or (trial, time, predictor), with {len(trials)} trials and "
             f"{len(design.times)} bins"
         )
-    return np.moveaxis(session.means(np.where(np.isfinite(values), values, np.nan)), 0, -1)
-
-
-def _fine_bin(design: Design) -> tuple[float, int]:
-    """A bin that divides the design's and resolves the latencies, and how many make one step of those."""
-    fine = design.bin / ceil(design.bin / _LATENCY_STEP - 1e-9)
-    return fine, max(round(_LATENCY_STEP / fine), 1)
-
-
-def _activity(run: TypedSession, design: Design) -> Activity:
-    (fine, stride), delays = _fine_bin(design), latencies(design)
-    window = (design.window[0] - delays[-1], design.window[1])
-    read = run.recording.psth if run.recording.rates is None else run.recording.pool_rates
-    rates = read(design.event, window, fine)
-    means = run.means(rates.to_numpy())
-    per_bin, bins = round(design.bin / fine), len(design.times)
-    delayed = [
-        means[:, first : first + bins * per_bin].reshape(len(means), bins, per_bin, rates.shape[2]).mean(2)
-        for first in stride * np.arange(len(delays))[::-1]
+    if values.ndim == 2:
+        return _steps(given if isinstance(given, pd.DataFrame) else pd.DataFrame(values), session, design)
+    starts = np.cumsum([0, *map(len, design.bins.values())])
+    nearest = [
+        start + np.abs(times[:, None] - design.bins[event]).argmin(axis=1)
+        for start, (event, times) in zip(starts, input_times(design).items(), strict=False)
     ]
-    return Activity(rates.get_index(rates.dims[2]), run.names, np.moveaxis(np.array(delayed), 1, -1))
+    names = [f"predictor {number}" for number in range(values.shape[2])]
+    table = pd.DataFrame({"kind": names, "region": None}, names)
+    return Predictors(table, _filled(values)[:, np.concatenate(nearest)].astype(np.float32))
+
+
+def _steps(table: pd.DataFrame, session: TypedSession, design: Design) -> Predictors:
+    """Each column steps from 0 to its value at an event.
+
+    Columns may be named (event, name), and the steps of one name then add up to one predictor. Otherwise
+    every column gives a predictor at each of the design's events.
+    """
+    if table.columns.nlevels == 1:
+        table = pd.concat({event: table.add_suffix(f" at {event}") for event in design.windows}, axis=1)
+    offsets = design.event_offsets(session.recording, [*design.windows, *table.columns.unique(0)])
+    clock = np.hstack([offsets[event][:, None] + times for event, times in input_times(design).items()])
+    names, filled = table.columns.unique(1), _filled(table.to_numpy(float)).astype(np.float32)
+    values = np.zeros((len(names), *clock.shape), np.float32)
+    begun = {
+        event: (clock >= offsets[event][:, None]).astype(np.float32) for event in table.columns.unique(0)
+    }
+    for (event, name), heights in zip(table.columns.to_numpy(), filled.T, strict=True):
+        values[names.get_loc(name)] += heights[:, None] * begun[event]
+    # The indicators "side=left" and "side=right" are of one kind.
+    kinds = names.str.replace(r"=.*?(?= at |$)", "", regex=True)
+    return Predictors(pd.DataFrame({"kind": kinds, "region": None}, names), np.moveaxis(values, 0, -1))
+
+
+def _filled(values: Floats) -> Floats:
+    """With the mean over trials wherever a value is missing."""
+    known = np.isfinite(values)
+    return np.where(known, values, ratio(np.where(known, values, 0).sum(axis=0), known.sum(axis=0)))

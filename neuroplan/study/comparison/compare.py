@@ -1,38 +1,33 @@
-"""Hold a simulation against recorded cells, region by region."""
+"""Hold a model against recorded cells, region by region."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from neuroplan.errors import NeuroplanError, require_count, require_name, unknown_name
+from neuroplan.circuit.form import Circuit
+from neuroplan.errors import NeuroplanError, require_count, require_name
 from neuroplan.paradigms.paradigm import Paradigm
 from neuroplan.recording import Recording
 from neuroplan.recording.assemble import UNKNOWN_REGION
-from neuroplan.stats.cells.profiles import describe, population_responses
-from neuroplan.stats.design import Design, TypedSession
-from neuroplan.stats.prediction.predictors import Rival, activities, rival_values
-from neuroplan.stats.prediction.scoring import BOXCAR, CIRCUIT, SHUFFLED, VARIABLES, Contest, Splitting, score
-from neuroplan.stats.sessions import (
-    Recordings,
-    Window,
-    free_runs,
-    named_like,
-    named_sessions,
-    sessions_with_units,
-    unit_table,
-)
-from neuroplan.study.replaying import Model, is_model, replays
+from neuroplan.stats.prediction.examples import predicted_examples
+from neuroplan.stats.prediction.geometry import geometry
+from neuroplan.stats.prediction.predictors import Rival
+from neuroplan.stats.prediction.scoring import CIRCUIT, OWN_REGION, SHUFFLED, VARIABLES, Contest, Entry
+from neuroplan.stats.sessions import Recordings, Window, named_sessions, sessions_with_units
+from neuroplan.study.experiment import Experiment
 
+from . import descriptions
 from .choosing import choose_paradigm
-from .regions import matching_regions, of_region, sample_like
+from .entries import Entrants
+from .models import Model, Simulation
+from .regions import namesake, paired_regions, wanted_units, with_distinct_units
 from .results import Comparison
 
-_RESERVED = (CIRCUIT, SHUFFLED, VARIABLES, BOXCAR, "ceiling", "pool", "unit", "session", "region")
-_SLOW = 0.3
+_RESERVED = (CIRCUIT, OWN_REGION, SHUFFLED, VARIABLES, "ceiling", "pool", "unit", "session", "region")
+_OF_THE_DESIGN = ("event", "window", "windows", "bin", "phases", "shade_by", "split_by", "cells")
 
 
 def compare(
@@ -48,10 +43,13 @@ def compare(
     types: str | Sequence[str] | None = None,
     variables: str | Sequence[str] | None = None,
     scheme: str | None = None,
-    rivals: Mapping[str, Rival] | None = None,
+    rivals: Mapping[str, Rival | Circuit | Experiment] | None = None,
     units: Iterable[str] | None = None,
     split: str = "auto",
-    splits: int = 20,
+    folds: int = 5,
+    splits: int = 4,
+    mapping: bool = False,
+    transfer: Recordings | None = None,
     seed: int = 0,
     progress: Callable[[int], None] | None = None,
 ) -> Comparison:
@@ -60,228 +58,111 @@ def compare(
     The recording's paradigm says what to look at. The arguments from `event` to `scheme` replace parts of it.
 
     Args:
-        model: A circuit or a model file, which is replayed on the recorded trials. Or replays, or one free
-            run, which is matched by trial type. Given both,
-            the replays are scored, and the free run's units and choices are described.
+        model: A circuit, an experiment or a model file, which is replayed on the recorded trials. Or replays,
+            or one free run, which is matched by trial type. With a free run in a list beside a model or its
+            replays, those are scored, and the run's units and choices are described.
         recorded: A recording, or one for each session.
-        region: One region, or the circuit's region for each recorded one. By default all that both have.
+        paradigm: A `Paradigm` or its name, in place of the one that the recording declares or its columns suggest.
+        region: The recorded region to compare, or the circuit's name for each of several. By default all are.
         event: What the trials are aligned to.
         window: The time around it that is scored, in bins of `bin` seconds.
-        phases: Named windows of the response. Rates, classes and the boxcar use their whole span.
+        phases: Named windows of the response. Rates and classes use their whole span.
         types: The trial columns whose combinations are the trial types. Quantities are cut into thirds.
-        variables: The trial columns that the "task variables" rival may choose from, and the classes.
+        variables: The trial columns of the "task variables" rival, and of the classes.
         scheme: One of `classify`'s, to take the variables and classes from.
-        rivals: More models by name. Each is trial columns, another simulation, or a function from a table
+        rivals: More models by name. Each is trial columns, another circuit or its runs, or a function from a table
             of trials to (trial,), (trial, predictor) or (trial, time, predictor) numbers.
-        units: The recorded cells to score. By default all are, but a model is fitted to a cell only where
-            the half of the trials that it is fitted on shows an effect of trial type.
-        split: "random" halves each trial type at random. "stretches" halves the session in time, so that
+        units: The recorded cells to score. By default all are.
+        split: "random" divides each trial type at random. "stretches" takes 20 trials at a time, so that
             drift cannot pass for tuning; "auto" does that when the variables change slowly.
-        splits: How many times the trials are halved.
-        seed: For the splits, the shuffles and the bootstrap.
+        folds: The trials are divided into this many parts, and each is predicted from the rest.
+        splits: How many times they are divided anew.
+        mapping: Also score each of the circuit's regions alone, and all but each. It takes a few times longer.
+        transfer: Other trials of the same sessions and cells. The fits to `recorded` are also scored on these.
+        seed: For the replays, the splits and the bootstrap.
+        progress: Called with the number of trials just replayed.
     """
-    everything = named_sessions(recorded, "recorded")
-    sessions = sessions_with_units(everything.values(), "recorded")
-    first = next(iter(sessions.values()))
-    design, design_from = choose_paradigm(
-        first,
-        paradigm,
-        event=event,
-        window=window,
-        bin=bin,
-        phases=phases,
-        types=types,
-        variables=variables,
-        scheme=scheme,
-    )
-    design = replace(design, rivals={**design.rivals, **_checked_rivals(rivals or {}, everything)})
     require_name("split", split, ("auto", "random", "stretches"))
-    stretches = _changes_slowly(sessions, design) if split == "auto" else split == "stretches"
-    splitting = Splitting(require_count("splits", splits, most=200), stretches, screen=units is None)
     rng = np.random.default_rng(require_count("seed", seed, least=0))
-    given: list[Any] = list(model) if isinstance(model, list | tuple) else [model]
-    simulated = [
-        run
-        for each in given
-        for run in (replays(each, sessions, design, seed, progress) if is_model(each) else [each])
-    ]
-    runs = named_like(simulated, everything, "simulated")
-    sessions = _with_distinct_units(sessions)
-    wanted = _wanted_units(sessions, units)
+    everything = named_sessions(recorded, "recorded")
+    sessions = with_distinct_units(sessions_with_units(everything.values(), "recorded"))
+    first, pairs = next(iter(sessions.values())), paired_regions(sessions, region)
+    changes: dict[str, Any] = {"event": event, "window": window, "bin": bin, "phases": phases}
+    changes |= {"types": types, "variables": variables, "scheme": scheme}
+    design, design_from = choose_paradigm(first, paradigm, changes)
+    circuit = Simulation(model, everything, "simulated", seed, progress)
+    others = {name: _rival(name, rival, everything, seed) for name, rival in (rivals or {}).items()}
+    entrants = Entrants(
+        circuit,
+        others,
+        split,
+        require_count("folds", folds, least=2, most=20),
+        require_count("splits", splits, most=200),
+        rng,
+    )
+    entries = entrants.entries(sessions, design, wanted_units(sessions, units, pairs))
+    runs = {f"{name} (run)" if name in entrants.replays else name: run for name, run in circuit.runs.items()}
+    runs |= entrants.replays
+    if transfer is not None:
+        elsewhere = with_distinct_units(sessions_with_units(transfer, "transfer"))
+        there = choose_paradigm(next(iter(elsewhere.values())), paradigm, changes)[0]
+        moved = entrants.entries(elsewhere, there, _shared_units(entries, elsewhere))
 
-    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    for own, modelled in matching_regions(runs, sessions, region).items():
-        typed = [TypedSession.of(key, each, design) for key, each in of_region(sessions, own).items()]
-        pools = of_region(runs, modelled)
-        contests = _contests(pools, modelled, typed, wanted, design)
-        if not contests:
-            continue
-        name = modelled if own == UNKNOWN_REGION and modelled else own
-        tables = score(contests, design, splitting, rng)
-        scored = unit_table({each.session.name: each.session.recording for each in contests})
-        tables["fits"] = pd.concat([scored[["session"]].reset_index(), tables["fits"]], axis=1)
-        for table, rows in tables.items():
-            parts[table].append(_labelled(rows, region=name))
-        for source, described in _profiles(pools, typed, design, rng).items():
-            for table, rows in described.items():
-                parts[table].append(_labelled(rows, region=name, source=source))
-    if not parts:
-        raise NeuroplanError("compare: none of the `units` lies in a region that is compared")
-    parts |= _choices(runs, sessions, design)
-    settings = _settings(design, splitting, seed, first, next(iter(runs.values())))
-    settings["design_from"] = design_from
-    joined = {
-        each.name: pd.concat(
-            [rows for rows in parts[each.name] if len(rows)] or parts[each.name] or [pd.DataFrame()],
-            ignore_index=True,
-        )
-        for each in fields(Comparison)
-        if each.name != "settings"
-    }
-    return Comparison(**joined, settings=settings)
-
-
-def _checked_rivals(rivals: Mapping[str, Any], recorded: Mapping[str, Recording]) -> dict[str, Any]:
-    """The rivals, with each one that is a simulation as its runs by name."""
-    checked = dict(rivals)
-    for name, rival in rivals.items():
-        place = f"rival {name!r}"
-        if name in _RESERVED:
-            raise NeuroplanError(f"{place}: that name is taken; give it another")
-        members = list(rival) if isinstance(rival, list | tuple) else [rival]
-        if any(isinstance(each, Recording) for each in members):
-            checked[name] = named_like(members, recorded, place)
-        elif not callable(rival) and not all(isinstance(each, str) for each in members):
-            raise NeuroplanError(f"{place}: must be trial columns, a simulation or a function of the trials")
-    return checked
-
-
-def _contests(
-    model: Mapping[str, Recording],
-    region: str | None,
-    typed: Sequence[TypedSession],
-    wanted: pd.Index,
-    design: Design,
-) -> list[Contest]:
-    scored = [
-        replace(each, recording=each.recording.select(units=mask))
-        for each in typed
-        if (mask := each.recording.units.index.isin(wanted)).any()
-    ]
-    simulations = {CIRCUIT: activities(model, scored, design, "simulated")}
-    formulas: dict[str, Rival] = {}
-    for name, rival in design.rivals.items():
-        if isinstance(rival, Mapping):
-            runs = of_region(rival, region)
-            simulations[name] = activities(runs, scored, design, f"rival {name!r}")
-        else:
-            formulas[name] = rival
-    contests = []
-    for session in scored:
-        own = {name: each[session.name] for name, each in simulations.items()}
-        for activity in own.values():
-            session = session.only(activity.types)
-        if len(session.names) > 1:
-            variables = design.variables(session.recording.trials, session.name).to_numpy(float)
-            values = {name: rival_values(name, rival, session, design) for name, rival in formulas.items()}
-            contests.append(Contest(session, own, {VARIABLES: session.means(variables).T, **values}))
-    if scored and not contests:
-        theirs, ours = scored[0].names, simulations[CIRCUIT][scored[0].name].types
-        raise NeuroplanError(
-            f"compare: no recorded session shares two trial types with the simulation. Recorded: "
-            f"{list(theirs[:3])}; simulated: {list(ours[:3])}. `replay` runs a circuit on the recorded trials"
-        )
-    if contests and all(np.isnan(each.simulations[CIRCUIT].rates).all() for each in contests):
-        raise NeuroplanError(f"simulated: no activity was recorded around {design.event!r}")
-    return contests
-
-
-def _profiles(
-    model: Mapping[str, Recording],
-    recorded: Sequence[TypedSession],
-    design: Design,
-    rng: np.random.Generator,
-) -> dict[str, dict[str, pd.DataFrame]]:
-    """The tables that describe each source's population."""
-    sample = [TypedSession.of(name, run, design) for name, run in sample_like(model, recorded, rng).items()]
-    with_units = [each for each in sample if len(each.recording.units)]
-    tables = {
-        "simulated": describe(with_units, design) if with_units else {},
-        "recorded": describe(recorded, design),
-    }
-    if len(design.phases) > 1:
-        # A mean needs no matching of trial counts, so whole runs serve. Replays hold every recorded type.
-        replayed = [each.name for each in recorded if each.name in model.keys() - free_runs(model).keys()]
-        names = replayed or [each.name for each in sample]
-        whole = [TypedSession.of(name, model[name], design) for name in names]
-        tables["simulated"] |= population_responses(whole, design)
-        tables["recorded"] |= population_responses(recorded, design)
-    return tables
-
-
-def _choices(
-    runs: Mapping[str, Recording], sessions: Mapping[str, Recording], paradigm: Paradigm
-) -> dict[str, list[pd.DataFrame]]:
-    if not (paradigm.choice_curve and paradigm.choice_fit):
-        return {}
-    free = {name: each for name, each in free_runs(runs).items() if not each.metadata.get("replayed")}
-    curves, fits = [], []
-    for source, recordings in {"simulated": free, "recorded": sessions}.items():
-        for name, each in recordings.items():
-            curves.append(_labelled(paradigm.choice_curve(each.trials), source=source, session=name))
-            fit = paradigm.choice_fit(each.trials, place=f"{source} {name}")
-            fits.append(
-                {"source": source, "session": name, "relative_value": fit.relative_value, **asdict(fit)}
-            )
-    return {"choices": curves, "choice_fits": [pd.DataFrame(fits)]}
-
-
-def _changes_slowly(sessions: Mapping[str, Recording], design: Design) -> bool:
-    """Whether some variable resembles its value on the trial before."""
-    resemblance = []
-    for name, each in sessions.items():
-        centred = (values := design.variables(each.trials, name)) - values.mean()
-        resemblance.append((centred * centred.shift()).sum() / (centred**2).sum())
-    return bool(pd.concat(resemblance, axis=1).mean(axis=1).max() > _SLOW)
-
-
-def _with_distinct_units(sessions: Mapping[str, Recording]) -> dict[str, Recording]:
-    """The sessions, with their units named as `classify` names them."""
-    names = iter(unit_table(sessions).index)
-    renamed = {}
-    for session, each in sessions.items():
-        new = dict(zip(each.units.index, names, strict=False))
-        observed = each.observed and {
-            new[unit]: periods for unit, periods in each.observed.items() if unit in new
-        }
-        renamed[session] = replace(each, units=each.units.rename(index=new), observed=observed)
-    return renamed
-
-
-def _wanted_units(sessions: Mapping[str, Recording], units: Iterable[str] | None) -> pd.Index:
-    known = unit_table(sessions).index
-    wanted = known if units is None else pd.Index([units] if isinstance(units, str) else list(units))
-    if len(unknown := wanted.difference(known)):
-        raise unknown_name("unit", unknown[0], known, "compare")
-    return wanted
-
-
-def _labelled(table: pd.DataFrame, **labels: str) -> pd.DataFrame:
-    return table.assign(**labels)[[*labels, *(column for column in table if column not in labels)]]
-
-
-def _settings(
-    design: Design, splitting: Splitting, seed: int, recorded: Recording, run: Recording
-) -> dict[str, Any]:
-    return {
+    tables, regions = [("parameters", circuit.parameters(next(iter(runs.values()))))], []
+    for own in dict.fromkeys(each.cells.region for each in entries):
+        modelled = namesake(pairs[own], runs.values(), required=pairs[own] != own)
+        contest = Contest(_in_region(entries, own), design, modelled, rng)
+        found = list(_scored(contest, mapping, rng).items())
+        if transfer is not None and (same := _in_region(moved, own)):
+            found.append(("transfer", contest.transfer(Contest(same, there, modelled, rng))))
+        label = pairs[own] if own == UNKNOWN_REGION else own
+        tables += [(name, descriptions.labelled(rows, region=label)) for name, rows in found]
+        regions.append(descriptions.Region(label, own, modelled))
+    settings = {
         "design": design.name,
-        "recorded": recorded.metadata.get("source", "the user's own"),
-        "simulated_seed": run.metadata.get("seed"),
-        **{
-            name: getattr(design, name)
-            for name in ("event", "window", "bin", "phases", "shade_by", "split_by")
-        },
+        "design_from": design_from,
+        "recorded": first.metadata.get("source", "the user's own"),
+        "activity": "Signal" if first.is_signal.all() else "Rate (Hz)",
+        **{name: getattr(design, name) for name in _OF_THE_DESIGN},
         "scheme": design.scheme.name,
-        **asdict(splitting),
+        "folds": folds,
+        "splits": splits,
+        "stretches": entrants.in_stretches(sessions, design),
         "seed": seed,
+    }
+    return Comparison(tables, partial(descriptions.tables, runs, sessions, regions, design, seed), settings)
+
+
+def _rival(name: str, rival: Any, recorded: Mapping[str, Recording], seed: int) -> Any:
+    place, members = f"rival {name!r}", list(rival) if isinstance(rival, list | tuple) else [rival]
+    if name in _RESERVED:
+        raise NeuroplanError(f"{place}: that name is taken; give it another")
+    if any(isinstance(each, Recording | Circuit | Experiment) for each in members):
+        return Simulation(members, recorded, place, seed)
+    if not callable(rival) and not all(isinstance(each, str) for each in members):
+        raise NeuroplanError(f"{place}: must be trial columns, a simulation or a function of the trials")
+    return rival
+
+
+def _in_region(entries: Sequence[Entry], region: str) -> list[Entry]:
+    return [each for each in entries if each.cells.region == region]
+
+
+def _shared_units(entries: Sequence[Entry], sessions: Mapping[str, Recording]) -> pd.Index:
+    fitted = {unit for each in entries for unit in each.cells.units}
+    shared = [unit for each in sessions.values() for unit in each.units.index if unit in fitted]
+    if not shared:
+        raise NeuroplanError("transfer: these recordings hold none of the cells that were fitted")
+    return pd.Index(shared, dtype=str)
+
+
+def _scored(contest: Contest, mapping: bool, rng: np.random.Generator) -> dict[str, pd.DataFrame]:
+    return {
+        "scores": contest.scores(contest.explained),
+        "phase_scores": contest.phase_scores(),
+        "summary": contest.summary(),
+        "fits": contest.by_cell(),
+        "predictions": predicted_examples(contest),
+        "geometry": geometry(contest, rng),
+        **({"mapping": contest.mapping()} if mapping else {}),
     }

@@ -1,7 +1,7 @@
 """The tables that a comparison returns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from html import escape
 from os import PathLike
 from pathlib import Path
@@ -12,20 +12,39 @@ import pandas as pd
 from neuroplan.errors import NeuroplanError
 from neuroplan.recording.files import write_table
 
+Parts = Iterable[tuple[str, pd.DataFrame]]
+"""Rows of the tables, each part with its table's name."""
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+_SCORED = (
+    "scores",
+    "phase_scores",
+    "summary",
+    "fits",
+    "predictions",
+    "mapping",
+    "transfer",
+    "geometry",
+    "parameters",
+)
+
+
 class Comparison:
     """Tidy tables. All but the choices have a `region`; `source` is "simulated" or "recorded".
 
-    `low` and `high` bound a 95% interval, except in `firing`, where they are quartiles.
+    `low` and `high` bound a 95% interval, except in `firing`, where they are quartiles. The tables from `cells`
+    to `choice_fits` describe the units, and are worked out when one of them is first read.
 
     Attributes:
         scores: Each model's held-out `score`, and the circuit's `lead` over it, paired by session.
         phase_scores: The same fits, scored within each phase of the response.
-        summary: Cells, sessions, the share of `trials_used`, the circuit's `latency`, the `ceiling` as a
+        summary: Cells, sessions, the share of `trials_used`, the `ceiling` as a
             share of single-trial variance, and the `common` share of reliable variance, which does not
             depend on the trial type and is not scored.
-        fits: Each scored cell's ceiling, what each model explained of it, and the `pool` chosen most often.
+        fits: Each scored cell's ceiling, what each model explained of it, and its main `pool`.
+        predictions: The rates of the cells that the circuit explains best, by the `level` of a variable,
+            with the circuit's held-out prediction.
+        mapping: If asked for, the score of each of the circuit's regions `alone`, and what it `adds` to the rest.
+        transfer: If asked for, the scores of the same fits on other trials.
         geometry: Each model's correlation `r` with the cells' distances between trial types.
         cells: Each unit's class, rate and Fano factor.
         classes: The number and share of units in each class, and how many have a negative sign.
@@ -39,6 +58,7 @@ class Comparison:
         phases: Its change from baseline (Hz) in each phase.
         choices: Where the paradigm has one, each session's choice curve. Choices imposed by a replay are left out.
         choice_fits: Their probit fits.
+        parameters: The settings of the model's task and circuit.
         settings: The design, the seed and the data's source.
     """
 
@@ -46,6 +66,9 @@ class Comparison:
     phase_scores: pd.DataFrame
     summary: pd.DataFrame
     fits: pd.DataFrame
+    predictions: pd.DataFrame
+    mapping: pd.DataFrame
+    transfer: pd.DataFrame
     geometry: pd.DataFrame
     cells: pd.DataFrame
     classes: pd.DataFrame
@@ -58,7 +81,21 @@ class Comparison:
     phases: pd.DataFrame
     choices: pd.DataFrame
     choice_fits: pd.DataFrame
-    settings: Mapping[str, Any]
+    parameters: pd.DataFrame
+
+    def __init__(self, scored: Parts, describe: Callable[[], Parts], settings: Mapping[str, Any]) -> None:
+        vars(self).update(_joined(scored, _SCORED))
+        self._describe, self.settings = describe, settings
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in _TABLES:
+            raise AttributeError(name)
+        described = _joined(self._describe(), [each for each in _TABLES if each not in _SCORED])
+        vars(self).update(described)
+        return described[name]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in (*_TABLES, "settings")}
 
     @property
     def regions(self) -> list[str]:
@@ -68,8 +105,12 @@ class Comparison:
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that have rows, by name."""
-        every = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "settings"}
-        return {name: table for name, table in every.items() if len(table)}
+        return {name: table for name in _TABLES if len(table := getattr(self, name))}
+
+    def of_region(self, table: str, region: str) -> pd.DataFrame:
+        """One region's rows of the table with this name."""
+        rows: pd.DataFrame = getattr(self, table)
+        return rows[rows["region"] == region] if len(rows) else rows
 
     def limits(self, region: str) -> list[str]:
         """What keeps the region's scores from telling the models apart, in words."""
@@ -88,7 +129,7 @@ class Comparison:
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write each table, and the settings, as a CSV file. Earlier ones go only with `overwrite`."""
-        paths = {each.name: Path(folder) / f"{each.name}.csv" for each in fields(self)}
+        paths = {name: Path(folder) / f"{name}.csv" for name in (*_TABLES, "settings")}
         if not overwrite and (taken := [path for path in paths.values() if path.exists()]):
             raise NeuroplanError(f"{taken[0]}: already exists; choose another folder, or ask to overwrite it")
         settings = pd.DataFrame({"setting": list(self.settings), "value": map(str, self.settings.values())})
@@ -100,11 +141,33 @@ class Comparison:
             paths[name].unlink(missing_ok=True)
 
     def __repr__(self) -> str:
-        scores = self.scores.to_string(index=False, float_format="{:.2f}".format, na_rep="")
+        scores = self.scores.to_string(index=False, float_format="{:z.2f}".format, na_rep="")
         heading = f"Held-out scores ({self.settings['design']}, {self.settings['design_from']}); 1 is the noise ceiling"
-        return "\n".join([heading, scores, *(text for name in self.regions for text in self.limits(name))])
+        extras = [
+            f"\n{name.capitalize()}\n{table.to_string(index=False, float_format='{:z.2f}'.format, na_rep='')}"
+            for name, table in (("mapping", self.mapping), ("transfer", self.transfer))
+            if len(table)
+        ]
+        return "\n".join(
+            [heading, scores, *extras, *(text for name in self.regions for text in self.limits(name))]
+        )
 
     def _repr_html_(self) -> str:
-        scores = self.scores.to_html(index=False, float_format="{:.2f}".format, na_rep="", border=0)
+        scores = self.scores.to_html(index=False, float_format="{:z.2f}".format, na_rep="", border=0)
         limits = "".join(f"<p>{escape(text)}</p>" for name in self.regions for text in self.limits(name))
         return f"<div><p><b>Held-out scores</b>; 1 is the noise ceiling</p>{scores}{limits}</div>"
+
+
+_TABLES = tuple(Comparison.__annotations__)
+
+
+def _joined(parts: Parts, names: Iterable[str]) -> dict[str, pd.DataFrame]:
+    by_table = defaultdict(list)
+    for name, rows in parts:
+        by_table[name].append(rows)
+    return {
+        name: pd.concat(
+            list(filter(len, by_table[name])) or by_table[name] or [pd.DataFrame()], ignore_index=True
+        )
+        for name in names
+    }

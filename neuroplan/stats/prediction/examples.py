@@ -1,0 +1,70 @@
+"""Single cells' rates by condition, with the circuit's held-out prediction of them."""
+
+import numpy as np
+import pandas as pd
+
+from neuroplan.stats.arrays import Floats, group_sums, ratio
+from neuroplan.stats.design import Design, thirds
+
+from .responses import activity_of
+from .scoring import CIRCUIT, Contest, Entry
+
+_CELLS = 3
+
+
+def predicted_examples(contest: Contest) -> pd.DataFrame:
+    """The cells that the circuit explains best, each split by the variable that moves it most.
+
+    The mean time course over all trials is the cell's own. The prediction is the departure from it.
+    """
+    explained = contest.explained[CIRCUIT].sum(axis=1)
+    best = [cell for cell in np.argsort(-explained)[:_CELLS] if explained[cell] > 0]
+    entries = [entry for entry in contest.entries for _ in entry.cells.units]
+    predictions = contest.estimators[CIRCUIT].predictions(contest.fits[CIRCUIT])
+    tables = {
+        number: _example(entries[number], cell, predicted, contest.design)
+        for number, (_, cell, predicted) in enumerate(predictions)
+        if number in best
+    }
+    return pd.concat([tables[number] for number in best], ignore_index=True) if best else pd.DataFrame()
+
+
+def _example(entry: Entry, cell: int, predicted: Floats, design: Design) -> pd.DataFrame:
+    cells, session = entry.cells, entry.session
+    used, unit = cells.used, cells.units[cell]
+    activity = activity_of(session.recording.select(units=[unit]), design)[used, :, 0]
+    # Each trial is predicted by the fit to other trials.
+    held_out = (cells.contrasts @ predicted * cells.parts[..., None]).sum(axis=0) / cells.parts.sum(axis=0)[
+        :, None
+    ]
+    mean = ratio(np.nansum(activity, axis=0), np.isfinite(activity).sum(axis=0), np.nan)
+    variable = _strongest_variable(entry, cell, design)[used]
+    levels = variable.map("{:g}".format, na_action="ignore") if variable.nunique() <= 4 else thirds(variable)
+    names = levels[variable.sort_values().index].dropna().unique()
+    codes = pd.Index(names).get_indexer(levels)
+    counts, sums = group_sums(codes, activity, len(names))
+    rates = ratio(sums, counts, np.nan)
+    variance = ratio(group_sums(codes, activity**2, len(names))[1], counts, np.nan) - rates**2
+    trials, departures = group_sums(codes, held_out, len(names))
+    columns = {
+        "rate": rates,
+        "error": np.sqrt(ratio(variance.clip(0), counts - 1, np.nan)),
+        "predicted": mean + cells.scale[cell] * departures / trials,
+    }
+    where = {"event": np.tile(design.events, len(names)), "time": np.tile(design.times, len(names))}
+    labels = {"unit": unit, "variable": variable.name, "level": np.repeat(names, len(design.times))}
+    return pd.DataFrame({**labels, **where, **{name: each.ravel() for name, each in columns.items()}})
+
+
+def _strongest_variable(entry: Entry, cell: int, design: Design) -> pd.Series:
+    trials, name = entry.session.recording.trials, entry.session.name
+    table = design.variables(trials, name)
+    if design.regressors:
+        # A regressor's steps at several events add up to its value.
+        table = pd.concat(
+            [table, design.regressors(trials, name).T.groupby(level=-1).sum(min_count=1).T], axis=1
+        )
+    directions = entry.cells.projection @ (table - table.mean()).fillna(0).to_numpy(float)[entry.cells.used]
+    along = ratio(directions, np.linalg.norm(directions, axis=0)).T @ entry.cells.estimates.halves[cell]
+    strongest = table.iloc[:, int(along.prod(axis=1).sum(axis=(0, 2)).argmax())]
+    return strongest.rename(str(strongest.name).partition(" at ")[0])
