@@ -42,6 +42,13 @@ def require_type(function: str, value: object, kind: type) -> None:
         raise NeuroplanError(f"{function} takes a {kind.__name__}, not {type(value).__name__}")
 
 
+def require_defaults(settings: object, names: Iterable[str], reason: str) -> None:
+    """Refuse a change to fields of a dataclass that have no effect, for this reason."""
+    for name in names:
+        if getattr(settings, name) not in (getattr(type(settings), name, None), {}):
+            raise NeuroplanError(f"{name} would change nothing, as {reason}")
+
+
 def require_count(name: str, value: object, *, least: int = 1, most: float = inf) -> int:
     """`value` as a whole number within its limits."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:

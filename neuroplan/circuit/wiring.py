@@ -233,6 +233,8 @@ class Wiring:
         if not self._branches:
             raise NeuroplanError("a circuit needs at least one pool with a branch")
         require_name("arithmetic", arithmetic, ARITHMETICS)
+        if subunits != DEFAULT_SUBUNITS and arithmetic != "log-dendrite":
+            raise NeuroplanError("subunits would change nothing, as only arithmetic='log-dendrite' has them")
         neurons = require_count("neurons", neurons)
         require_count(f"neurons × {len(self._pools):,} pools", neurons * len(self._pools), most=MOST_NEURONS)
         columns = ["region", "label", "step", "state", "action", "tau", "scale", "stage"]

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from neuroplan.circuit.form import TERMINALS
 from neuroplan.circuit.neuron import Neuron
 from neuroplan.circuit.wiring import Branch, Pool, Sum, Wiring, total
-from neuroplan.errors import require_count, require_number
+from neuroplan.errors import require_count, require_defaults, require_number
 
 TARGETS = {"VTA": "DLPFC", "SN": "striatum"}
 """Where each group of dopamine cells releases."""
@@ -71,6 +71,8 @@ class Dopamine:
         require_number("dopamine: feedback_time", self.feedback_time, least=0.002, most=0.2)
         require_count("dopamine: channels", self.channels, most=5)
         require_number("dopamine: spread", self.spread, least=1, most=2)
+        if self.channels == 1:
+            require_defaults(self, ["spread"], "there is only one channel")
 
     @property
     def response_time(self) -> float:

@@ -179,7 +179,13 @@ def under(task: Task, **conditions: Any) -> Task:
         rewards[state] = values[0]
     for state, values in pay_chances(task, table).items():
         rewards[state] *= values[0]
-    bare = bare.replace(rewards=rewards, offers={}, variants={}, start=conditions.get("start", task.start))
+    bare = bare.replace(
+        rewards=rewards,
+        offers={},
+        offer_noise=Task.offer_noise,
+        variants={},
+        start=conditions.get("start", task.start),
+    )
     for column, levels in task.variants.items():
         if column in conditions:
             bare = bare.replace(transitions=levels[conditions[column]])

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from neuroplan.errors import NeuroplanError, require_name, require_number
+from neuroplan.errors import NeuroplanError, require_defaults, require_name, require_number
 from neuroplan.tasks.parsing import Floats, as_mapping
 
 Settings = TypeVar("Settings")
@@ -90,6 +90,12 @@ class Learning:
         require_number("learning: prior_count", self.prior_count, above=0)
         require_number("learning: initial_reward", self.initial_reward)
         require_number("learning: contrast", self.contrast, above=0, most=0.999)
+        if not self.rewards:
+            require_defaults(self, ("reward_rate", "loss_rate", "reversal"), "rewards are not learned")
+        if not self.transitions:
+            require_defaults(self, ["prior_count"], "transitions are not learned")
+        if self.reversal is None:
+            require_defaults(self, ["contrast"], "the learner has no `reversal`")
         for size, felt in as_mapping("learning: worth", self.worth).items():
             require_number("learning: a size of reward in worth", size)
             require_number(f"learning: the worth of {size}", felt)

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
+from neuroplan.errors import NeuroplanError, require_count, require_defaults, require_name, require_number
 from neuroplan.tasks import hidden, parsing, paths
 from neuroplan.tasks.gymnasium_table import gymnasium_arguments
 from neuroplan.tasks.parsing import Floats, Moves
@@ -186,6 +186,8 @@ class Task:
         if self.reward_scale is not None:
             require_number("reward_scale", self.reward_scale, above=0)
         require_number("offer_noise", self.offer_noise, least=0, most=2)
+        if not self.offers:
+            require_defaults(self, ["offer_noise"], "the task has no offers")
         for column, offer in self.offers.items():
             require_name("state", offer.state, self.states, f"offers: {column}")
         for array in (self.rewards, self.action_rewards, self.start, self.prior, self.transitions.data):

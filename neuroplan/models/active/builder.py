@@ -14,7 +14,14 @@ from neuroplan.circuit.arithmetic import ARITHMETICS, DEFAULT_SUBUNITS
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import Neuron
 from neuroplan.circuit.wiring import DEFAULT_NEURONS, Branch, Pool, Sum, Wiring, total
-from neuroplan.errors import NeuroplanError, require_count, require_name, require_number, require_type
+from neuroplan.errors import (
+    NeuroplanError,
+    require_count,
+    require_defaults,
+    require_name,
+    require_number,
+    require_type,
+)
 from neuroplan.inference.active_model import STATE_PRIORS, floored, policy_values
 from neuroplan.models.active.agent import InferenceAgent
 from neuroplan.models.dopamine import Dopamine, Midbrain
@@ -74,6 +81,7 @@ def inference_circuit(
         costs = -policy_values(game.with_transitions(game.first_beliefs), entropy=entropy)
     resting_cost = float(costs[0].mean(axis=0) @ game.start)
     dopamine, neuron = dopamine or Dopamine(), neuron or Neuron()
+    require_defaults(dopamine, ["cost_weight"], "in a game `beta` takes its place")
     resting_precision = alpha / (beta + resting_cost)
 
     midbrain = Midbrain(dopamine, neuron, alpha / beta / resting_precision)
