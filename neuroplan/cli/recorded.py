@@ -29,6 +29,8 @@ def public_set(names: Sequence[str], folder: Path | None) -> list[Recording] | N
         return registry.load(first, folder)
     if not Path(first).suffix and not Path(first).exists():
         raise unknown_name("data set", first, registry.SETS)
+    if folder is not None:
+        raise NeuroplanError("--data is the folder of a public set, and does not apply to your own files")
     return None
 
 
@@ -110,6 +112,7 @@ def recorded_activity(names: Sequence[str], args: Namespace) -> list[Recording]:
 
     first, *others = names
     columns = name_pairs("--column", args.column)
+    sessions = public_set(names, args.data)
     if args.spikes or Path(first).suffix.lower() in TABLE_SUFFIXES:
         if others:
             raise NeuroplanError(f"{others[0]}: only NWB files can be given several at a time")
@@ -121,7 +124,7 @@ def recorded_activity(names: Sequence[str], args: Namespace) -> list[Recording]:
         return [
             read_tables(first, columns=columns, **reading_options(args), **_given(args, *_TABLES, *_ANY_FILE))
         ]
-    if sessions := public_set(names, args.data):
+    if sessions:
         refuse_flags(args, "a public set", "column", "trials", "sample_rate", *_READING, *_TABLES, *_ANY_FILE)
         return sessions
     refuse_flags(args, "an NWB file or a Phy folder", *_TABLES)

@@ -28,7 +28,7 @@ from neuroplan.tasks.task import Task
 INTERVENTIONS: dict[str, type[Intervention]] = {"lesion": Lesion, "stimulate": Stimulate, "clamp": Clamp}
 _Cell = float | int | str | bool | None
 # Narrower than in the signatures, where these may be any table.
-_CONDITIONS = Mapping[str, list[_Cell] | _Cell] | None
+_CONDITIONS = Mapping[str, list[_Cell | list[str]] | _Cell] | None
 _POOLS = str | list[str] | dict[str, str | int | list[str | int]] | None
 _SPELT_OUT = {"move_rewards": MoveRewards, "observations": NamedObservations}
 

@@ -98,6 +98,7 @@ def complete(task: Task, given: pd.DataFrame | None, trials: int, rng: np.random
         table = table.drop(columns=certain, errors="ignore")
         table[given.columns] = repeated(given, trials)
         _require_one_amount(task, given)
+        _require_payable(task, given, table)
     return checked(task, table)
 
 
@@ -107,6 +108,20 @@ def _require_one_amount(task: Task, given: pd.DataFrame) -> None:
             raise NeuroplanError(
                 f"conditions: {column} and {REWARD_PREFIX}{offer.state} both set the reward of {offer.state!r}"
             )
+
+
+def _require_payable(task: Task, given: pd.DataFrame, table: pd.DataFrame) -> None:
+    by_state = {
+        prefix + name: (prefix, state)
+        for state, name in enumerate(task.states)
+        for prefix in (REWARD_PREFIX, CHANCE_PREFIX)
+    }
+    for column in given.columns.intersection(list(by_state)):
+        prefix, state = by_state[column]
+        if state not in task.possible_transitions.indices:
+            raise NeuroplanError(f"conditions: {column} would change nothing, as no move leads to that state")
+        if prefix == CHANCE_PREFIX and not task.rewards[state] and state not in amounts(task, table):
+            raise NeuroplanError(f"conditions: {column} would change nothing, as that state has no reward")
 
 
 def checked(task: Task, table: pd.DataFrame) -> pd.DataFrame:

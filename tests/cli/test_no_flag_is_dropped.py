@@ -1,6 +1,8 @@
 """Every flag of every command changes what the library is asked to do, or is refused."""
 
 import argparse
+from collections.abc import ValuesView
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -74,7 +76,8 @@ def folder(tmp_path_factory):
         "start_time,stop_time,onset_time,choice,rt,reward\n0,2,0.1,left,0.5,2\n3,5,3.1,right,0.75,1\n"
     )
     (folder / "spikes.csv").write_text("unit,time\na,0.25\na,3.5\n")
-    npl.read_tables(folder / "trials.csv", folder / "spikes.csv").save(folder / "cells.nwb")
+    cells = npl.read_tables(folder / "trials.csv", folder / "spikes.csv")
+    replace(cells, metadata={"model": npl.Experiment("two-lever").settings()}).save(folder / "cells.nwb")
     return folder
 
 
@@ -85,6 +88,7 @@ def test_every_command_is_walked():
 @pytest.mark.parametrize("line", LINES)
 def test_each_flag(line, folder, monkeypatch):
     def stop(*arguments, progress=None, **keywords):
+        arguments = [list(each) if isinstance(each, ValuesView) else each for each in arguments]
         raise Called(fingerprint([arguments, keywords]))
 
     def request(words):

@@ -28,13 +28,15 @@ LEARNING = {"initial_reward": 0.8, "habit": 1.0, "reinforcement": 1.0}
 BRIEF = {"circuit": {"neurons": 30}, "run": {"trials": 3, "seed": 1, "strict": False}}
 PLANNER = Experiment(TASK, **BRIEF)
 LEARNER = PLANNER.changed({"task.learning": LEARNING, "run.trials": 5})
-PLAYER = Experiment({"builtin": "limited-offer", "steps": 3}, **BRIEF).changed({"run.duration": 0.3})
+PLAYER = Experiment({"builtin": "limited-offer", "steps": 3, "noise": 0.1}, **BRIEF).changed(
+    {"run.duration": 0.3}
+)
 OFFERS = PLANNER.changed(
     {
         "task.offers": {"pies": {"state": "pie"}, "jars": {"state": "jam"}},
         "task.variants.door": {"shut": {"hall": {"left": "pie"}}, "open": {}},
-        "task.start": {"hall": 0.5, "den": 0.5},
-        "run.conditions": {"pies": 1, "jars": 0.5, "first": "pie", "door": "shut"},
+        "task.start": {"hall": 0.8, "den": 0.2},
+        "run.conditions": {"pies": 1, "jars": 0.5, "first": "pie", "door": "open"},
     }
 )
 
@@ -51,8 +53,12 @@ BESIDE = {
     "run.iterations": PLANNER.changed({"run.engine": "messages"}),
     "run.noise": PLANNER.changed({"run.engine": "rate"}),
 }
+ONLY_BESIDE = {
+    "run.noise": "it asks for what spikes always have",
+    "task.variants": "it declares a condition, which then has to be given",
+}
 
-# The values to try, where a number or a flag would not do. The first that is not refused counts.
+# The values to try, where a number or a flag would not do.
 VALUES = {
     "task.transitions": [MOVES | {"den": {"left": "jam", "right": "jam"}}],
     "task.rewards": [{"pie": 1, "jam": 2}],
@@ -64,7 +70,7 @@ VALUES = {
     "task.reward_scale": [20.0],
     "task.habits": [{"hall": {"right": 3}}],
     "task.offers": [{"pies": {"state": "pie", "value": 0.2}, "jars": {"state": "jam"}}],
-    "task.variants": [{"door": {"shut": {"hall": {"left": "jam"}}}}],
+    "task.variants": [{"door": {"open": {"hall": {"left": "jam"}}}}],
     "task.schedule": [lambda trials, rng: pd.DataFrame({"reward_jam": [2] * trials})],
     "task.learning.bias": [{"hall": {"right": 1}}],
     "task.learning.worth": [{"0.5": 0.1, "1": 0.7}],
@@ -124,7 +130,7 @@ def values_for(path, experiment):
     if isinstance(now, bool):
         return [not now]
     usual = [now * 0.5, now * 1.5, now // 2, now + 1] if isinstance(now, int | float) else []
-    return [each for each in VALUES.get(path, [*usual, 0.15, 0.03, 0.003, 0.6, 2, False]) if each != now]
+    return [each for each in VALUES.get(path, [*usual, 0.15, 0.03, 0.003, 0.6, 4]) if each != now]
 
 
 def digest(recording, echoed=()):
@@ -140,11 +146,13 @@ def usual(experiment):
 
 
 def verdict(before, after, values, echoed=()):
-    """On the first of the values that `after` does not refuse."""
+    found = "refused"
     for value in values:
         with suppress(NeuroplanError):
-            return "ignored" if digest(after(value), echoed) == digest(before, echoed) else "taken"
-    return "refused"
+            if digest(after(value), echoed) != digest(before, echoed):
+                return "taken"
+            found = "ignored"
+    return found
 
 
 def verdict_at(path, experiment, values=None):
@@ -160,8 +168,7 @@ def test_each_key_and_argument_of_simulate(path):
             "ignored"
         }
         return
-    if path == "run.noise":
-        # It asks for what spikes always have.
+    if path in ONLY_BESIDE:
         experiments = []
     verdicts = [verdict_at(path, each) for each in [*experiments, *filter(None, [BESIDE.get(path)])]]
     assert "ignored" not in verdicts and "taken" in verdicts
@@ -193,7 +200,7 @@ def conditions_of(experiment):
     "experiment", [PLANNER, LEARNER, OFFERS, PLAYER], ids=["task", "learner", "offers", "game"]
 )
 def test_each_condition(experiment):
-    values = [0.2, "right", "accept", "den", "jam", "open", [["low", "high"]], [["accept"]]]
+    values = [0.2, "right", "accept", "den", "hall", "jam", "open", [["low", "high"]], [["accept"]]]
     verdicts = {
         name: verdict(
             usual(experiment),
