@@ -58,7 +58,7 @@ def numbers_in(table: pd.DataFrame, column: str) -> Floats:
 
 
 def positions_in(table: pd.DataFrame, column: str, names: list[str]) -> NDArray[np.intp]:
-    positions = pd.Index(names).get_indexer(pd.Index(table[column]))
+    positions = pd.Index(names).get_indexer(pd.Index(table[column].astype(str)))
     for row in np.flatnonzero(positions < 0)[:1]:
         raise unknown_name("value", table[column].tolist()[row], names, f"conditions: {column} in row {row}")
     return positions

@@ -43,7 +43,7 @@ VALUES = {
     "--missing": "0.5",
     "--decimal": ",",
     "--encoding": "utf-16",
-    "--text": "reward",
+    "--text": "cage",
     "--observed": "trials",
 }
 
@@ -73,7 +73,7 @@ def words_for(flag):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("flags")
     (folder / "trials.csv").write_text(
-        "start_time,stop_time,onset_time,choice,rt,reward\n0,2,0.1,left,0.5,2\n3,5,3.1,right,0.75,1\n"
+        "start_time,stop_time,onset_time,choice,rt,reward,cage\n0,2,0.1,left,0.5,2,01\n3,5,3.1,right,0.75,1,02\n"
     )
     (folder / "spikes.csv").write_text("unit,time\na,0.25\na,3.5\n")
     cells = npl.read_tables(folder / "trials.csv", folder / "spikes.csv")

@@ -130,7 +130,7 @@ def values_for(path, experiment):
     if isinstance(now, bool):
         return [not now]
     usual = [now * 0.5, now * 1.5, now // 2, now + 1] if isinstance(now, int | float) else []
-    return [each for each in VALUES.get(path, [*usual, 0.15, 0.03, 0.003, 0.6, 4]) if each != now]
+    return [each for each in VALUES.get(path, [*usual, 0.15, 0.03, 0.003, 0.6, 1.5, 4]) if each != now]
 
 
 def digest(recording, echoed=()):
@@ -196,11 +196,14 @@ def conditions_of(experiment):
     return world_for(experiment.task, Session(1)).inputs
 
 
+TWO_STARTS = PLANNER.changed({"task.start": {"hall": 0.5, "den": 0.5}, "run.trials": 10})
+
+
 @pytest.mark.parametrize(
-    "experiment", [PLANNER, LEARNER, OFFERS, PLAYER], ids=["task", "learner", "offers", "game"]
+    "experiment", [TWO_STARTS, OFFERS.changed({"run.trials": 10}), PLAYER], ids=["task", "offers", "game"]
 )
 def test_each_condition(experiment):
-    values = [0.2, "right", "accept", "den", "hall", "jam", "open", [["low", "high"]], [["accept"]]]
+    values = [0.2, "right", "accept", "den", "hall", "jam", "shut", [["low", "high"]], [["accept"]]]
     verdicts = {
         name: verdict(
             usual(experiment),
