@@ -196,7 +196,7 @@ def conditions_of(experiment):
     return world_for(experiment.task, Session(1)).inputs
 
 
-TWO_STARTS = PLANNER.changed({"task.start": {"hall": 0.5, "den": 0.5}, "run.trials": 10})
+TWO_STARTS = PLANNER.changed({"task.start": {"hall": 0.9, "den": 0.1}, "run.trials": 10})
 
 
 @pytest.mark.parametrize(
