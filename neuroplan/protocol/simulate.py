@@ -1,6 +1,7 @@
 """`simulate`: check the arguments, set the circuit's agent in its world, and run the trials."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from importlib.metadata import version
 from os import PathLike
 from platform import python_version
@@ -32,6 +33,7 @@ from neuroplan.tasks.worlds.timeline import Timeline
 
 DEFAULT_TRIALS = 100
 MOST_TRIALS = 2_000_000
+_version_of = cache(version)
 _SOONEST_DEADLINE = 0.02
 """Before this the response pools have hardly fired, so no action leads."""
 
@@ -173,7 +175,7 @@ def simulate(
             "neuroplan": __version__,
             "python": python_version(),
             **{
-                name: version(name)
+                name: _version_of(name)
                 for name in ("numpy", "brian2" if str(engine).startswith("brian2") else "numba")
             },
         },
