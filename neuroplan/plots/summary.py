@@ -41,7 +41,7 @@ def overview(recording: Recording, trial: int | None = None) -> Figure:
         if trial is None
         else require_count("trial", trial, least=0, most=len(trials) - 1)
     )
-    one = recording.select(trials=[trial])
+    one = recording.select(trials=[trial], units=~recording.is_signal)
     event = "onset" if "onset" in one.events else "start"
     zero = one.event_times(event)[0]
     events = {name: one.event_times(name)[0] - zero for name in one.events}

@@ -90,7 +90,8 @@ def check_signal_clock(place: str, times: Times, trials: Times) -> None:
     first, last = times[0], times[-1]
     slow = len(times) < _SLOWEST_SIGNAL * (last - first)
     both_in_ms = len(times) < 1.5 * (last - first) and np.median(np.diff(trials)) > 2 * LONGEST_USUAL_TRIAL
-    stretched = slow and last - first > 200 * np.ptp(trials)
+    counts_frames = last - first == len(times) - 1 and last - first > 3 * np.ptp(trials)
+    stretched = counts_frames or (slow and last - first > 200 * np.ptp(trials))
     if _apart(first, last, trials) or _shifted(first, last, trials) or stretched or both_in_ms:
         raise NeuroplanError(
             f"{place}: {len(times):,} samples run from {first:g} to {last:g} s, and trials from {trials.min():g} "

@@ -9,12 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import NeuroplanError, require_columns
+from ..tasks.vocabulary import OFFERS
 from .columns import as_times, at, require_table
 from .events import LIMITS, USUAL_EVENTS, all_nines, recognised_events, without_codes
 from .periods import Times
 
 RESPONSE_TIMES = re.compile(r"rt(_\d+)?")
-AMOUNTS = re.compile(r"reward|offer_[ab]")
+AMOUNTS = re.compile(f"reward|{OFFERS}")
 NOTES = re.compile(r"(.*_)?(notes?|comments?|remarks?)")
 IDENTIFIERS = re.compile(
     r"(.*_)?(subj|subject|sub|animal|mouse|rat|monkey|participant|patient|session|cohort|group|cage|id|name)"
@@ -91,7 +92,7 @@ def check_text(trials: pd.DataFrame, place: str = "trials") -> None:
         if column.dtype.kind not in "OU" or column.dtype == "category" or NOTES.fullmatch(str(name).lower()):
             continue
         text = column.dropna().astype(str).str.strip()
-        is_number = pd.to_numeric(text.str.replace(",", "."), errors="coerce").notna()
+        is_number = pd.to_numeric(text.str.replace(",", "."), errors="coerce").abs() < np.inf
         stray = text.str.fullmatch(_SPREADSHEET_ERROR) | text.isin(_DITTO)
         advice = "type the value in, or leave the cell empty"
         if not stray.any() and is_number.mean() > 0.5 and not _LABELS.fullmatch(str(name).lower()):

@@ -74,6 +74,7 @@ def test_a_long_table_gives_a_channel_for_each_unit():
     ("signals", "message"),
     [
         (RAMP.assign(time=TIMES * 1000), "give signal_time_unit"),
+        (RAMP.assign(time=np.arange(18_000)), "give signal_time_unit"),
         (RAMP.assign(time=TIMES + 1000), "one clock"),
         (RAMP.assign(time=TIMES + 60), "one clock"),
         (RAMP.assign(time=TIMES % 3), "row 300: .*from_binned"),

@@ -89,7 +89,7 @@ class _TextFile:
         reader, line = _split(lines, self.separator), self.skipped
         for row in reader:
             first, line = line + 1, self.skipped + reader.line_num
-            if line > first:
+            if line > first or row[-1:] == ["\n"]:
                 self._require_no_swallowed_row(row, first)
             if len(row) < least and any(map(str.strip, row)):
                 raise NeuroplanError(
@@ -102,7 +102,8 @@ class _TextFile:
         """A note may run over several lines, but so does everything between two ditto marks."""
         for cell in (cell for cell in row if "\n" in cell):
             parts = cell.replace("\n", self.separator).split(self.separator)
-            if len(parts) > len(self.header) and any(map(is_number, parts)):
+            stands_alone = cell.lstrip(" ").startswith(("\n", self.separator))
+            if stands_alone or (len(parts) > len(self.header) and any(map(is_number, parts))):
                 raise NeuroplanError(
                     f'line {line}: a quotation mark (") opens text that takes in the next row; '
                     "if it is a ditto mark, type the value in its place"

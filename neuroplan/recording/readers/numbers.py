@@ -62,7 +62,8 @@ def typed_column(cells: "pd.Series[str]", spelling: Spelling, decimal: str) -> "
         line = cells.index[~fits][0]
         mark = f" with the decimal mark {decimal!r}" if _fits(text, ".,".replace(decimal, ""))[line] else ""
         raise NeuroplanError(f"line {line}: {cells.name!r} is {cells[line]!r}, not a number{mark}")
-    return _labels(cells)
+    # Beside decimal commas, a column with points is still numbers. The reverse may be lists, such as "1,2".
+    return _numbers(text, ".") if _fits(text, ".").all() else _labels(cells)
 
 
 def is_name(column: object, spelling: Spelling) -> bool:

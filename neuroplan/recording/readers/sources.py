@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import NeuroplanError
+from ...tasks.vocabulary import OFFERS, SPELLINGS
 from ..columns import at, require_table, unit_names
 from ..events import USUAL_EVENTS
 from ..files import reading
@@ -24,15 +25,10 @@ from .numbers import Spelling, typed
 
 PARQUET_SUFFIXES = (".parquet", ".pqt", ".pq")
 # Other columns that end in `_time` may hold labels.
-NUMERIC = re.compile(rf"time|{USUAL_EVENTS.pattern}|{RESPONSE_TIMES.pattern}|offer_[ab]")
-_USUAL_COLUMNS = ("onset_time", "choice", "rt", "reward", "outcome", "offer_a", "offer_b")
+NUMERIC = re.compile(rf"time|{USUAL_EVENTS.pattern}|{RESPONSE_TIMES.pattern}|{OFFERS}")
+_USUAL_COLUMNS = ("onset_time", "choice", "rt", "reward", "outcome")
 _TOLD_APART = re.compile(r"unit|(subject|animal|mouse|rat|monkey|participant|session)(_?id)?")
-_SPELLINGS = {
-    r"choice(_\d+)?|side_a": ("left", "right"),
-    r"outcome|first|state_\d+": ("A", "B"),
-    "transition": ("common", "rare"),
-    "region": ("OFC", "DLPFC", "striatum", "premotor", "MTL", "VTA", "SN"),
-}
+_SPELLINGS = SPELLINGS | {"region": ("OFC", "DLPFC", "striatum", "premotor", "MTL", "VTA", "SN")}
 
 
 @dataclass

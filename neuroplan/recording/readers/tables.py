@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...errors import NeuroplanError, require_name
+from ...tasks.vocabulary import OFFERS
 from ..assemble import Observed, assemble, declared, with_event_columns
 from ..channels import signals_by_channel, table_of_arrays
 from ..clocks import check_trial_length, each_on_its_own_clock
@@ -101,7 +102,7 @@ def read_tables(
         raise NeuroplanError("columns: one of your columns is given two names")
     text, codes = [ours.get(name, name) for name in map(tidy_name, _listed(text))], _listed(missing)
     spelling = Spelling(
-        numeric=NUMERIC if clock else re.compile(rf"{RESPONSE_TIMES.pattern}|offer_[ab]"),
+        numeric=NUMERIC if clock else re.compile(rf"{RESPONSE_TIMES.pattern}|{OFFERS}"),
         text=text,
         missing=[code for code in codes if isinstance(code, str)],
         decimal=decimal,
