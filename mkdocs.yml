@@ -38,6 +38,8 @@ plugins:
 # A page that is not listed joins the guides.
 nav:
   - Home: README.md
+  - docs/tutorial.md
+  - docs/glossary.md
   - Guides:
       - docs/tasks.md
       - docs/simulating.md

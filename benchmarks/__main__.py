@@ -23,6 +23,7 @@ BENCHMARKS = {
     "learning": "features:learning",
     "analysis": "features:analysis",
     "fit": "features:fit",
+    "sweeps": "sweeps:sweeps",
     "commands": "commands:commands",
     "spike-table": "reading:spike_table",
     "photometry": "reading:photometry",
