@@ -1,7 +1,7 @@
 """The arguments that name a model and change it, shared by the commands that run one."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -79,10 +79,8 @@ def by_path(assignments: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     return dict(assignments)
 
 
-def model_from_arguments(args: argparse.Namespace) -> "Experiment":
-    """The experiment that the arguments name, with their changes."""
-    from neuroplan.study.checking import located
+def model_from_arguments(args: argparse.Namespace, more: Mapping[str, Any] = {}) -> "Experiment":
+    """The experiment that the arguments name, with their changes and any `more`."""
     from neuroplan.study.experiment import Experiment
 
-    with located(args.model):
-        return Experiment.load(args.model, changes(args))
+    return Experiment.load(args.model, changes(args) | dict(more))

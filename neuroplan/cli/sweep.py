@@ -47,6 +47,8 @@ def run(args: argparse.Namespace) -> None:
                 raise NeuroplanError(
                     f"{spelt(fixed)} would change nothing, as the sweep varies {varied}; use --vary {varied}=…"
                 )
+    # The grid's conditions may hide what a flag has set.
+    model_from_arguments(args, {path: value for path, value in grid[0].items() if covers("run", path)})
     options = {name: getattr(args, name) for name in ("measure", "overwrite", "workers", "scheduler")}
     with claimed(folder), located(args.model), progress_bar("Sweeping", grid.size) as advance:
         table = sweep(experiment, grid.axes, out=folder, progress=advance, **options)

@@ -89,7 +89,7 @@ class Experiment:
     ) -> Self:
         """The experiment in a model file, or a built-in task such as "t-maze", with any `changes` by path."""
         with located(str(source)):
-            settings = _read_settings(source)
+            settings = {"sweep": {}, "per_session": [], **_read_settings(source)}
             experiment = cls.from_settings(_with_values(settings, changes), builder=builder)
             experiment._refuse_hidden(settings, changes)
             return experiment

@@ -183,6 +183,7 @@ def test_a_setting_that_could_not_work_is_refused(arguments, message, tmp_path, 
     [
         ("sweep two-lever --vary run.deadline=0.1,0.2 --deadline 0.77", "--deadline would change nothing"),
         ("sweep two-lever --vary circuit.gain=1 --vary circuit.gain=2", "circuit.gain is given twice"),
+        ("sweep two-lever --vary run.conditions.reward_food1=1,2 --set task.left=3", "would change nothing"),
         ("run two-lever --seed 1 --set run.seed=2", "run.seed is given twice"),
         ("run two-lever --deadline 1 --set run.threshold=none", "use --set run.threshold=1"),
     ],
