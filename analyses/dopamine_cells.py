@@ -1,7 +1,8 @@
 """Fit the dopamine circuit and a temporal-difference (TD) model to recorded cells, and score both on other sessions.
 
 Each has ten free settings, of which five belong to the task and five to the cells. Both are fitted by least squares
-to single cells, and to the cells' mean rate in hertz, from the same kind of start.
+to single cells, and to the cells' mean rate in hertz. The TD model starts from the best of three
+starts that were tried. It is run only in rates, as its high gain would magnify the noise of spiking value pools.
 """
 
 import argparse
@@ -37,13 +38,14 @@ MODELS: Mapping[str, Free] = {
     },
     "temporal difference": {
         **_TASK,
-        "circuit.rival.gain": (1, 10, 100),
-        "circuit.rival.lag": (0.01, 0.1, 0.5),
-        "circuit.rival.adaptation": (0.02, 0.5, 2),
-        "circuit.rival.adaptation_time": (0.01, 0.1, 2),
+        "circuit.rival.gain": (1, 30, 200),
+        "circuit.rival.lag": (0.01, 0.04, 0.5),
+        "circuit.rival.adaptation": (0.02, 1, 2),
+        "circuit.rival.adaptation_time": (0.01, 0.06, 2),
         "circuit.rival.spread": (1, 1.5, 2),
     },
 }
+_SCORED = (("circuit", "rate"), ("circuit", "spiking"), ("temporal difference", "rate"))
 _FOLDS = 5
 _SPIKING_REPEATS = 28
 """Of each type of trial, as in a recorded session."""
@@ -85,19 +87,15 @@ def fitted(name: str, cells: Cells) -> dict[str, float]:
 def run(args: argparse.Namespace) -> str:
     rng = np.random.default_rng(args.seed)
     cells = Cells.of(npl.datasets.load("dopamine-variable-reward", args.data), rng)
-    explained = {
-        (name, engine): np.zeros(len(cells.sessions)) for name in MODELS for engine in ("rate", "spiking")
-    }
+    explained = {each: np.zeros(len(cells.sessions)) for each in _SCORED}
     for fold in range(_FOLDS):
+        print(f"fold {fold + 1} of {_FOLDS}", file=sys.stderr)
         left_out = cells.sessions % _FOLDS == fold
-        for name in MODELS:
-            print(f"{name}, fold {fold + 1} of {_FOLDS}", file=sys.stderr)
-            experiment = model(name, fitted(name, cells.where(~left_out)))
-            for engine, repeats in (("rate", 1), ("spiking", _SPIKING_REPEATS)):
-                pools = simulated(
-                    experiment, repeats, engine=engine, seed=args.seed + fold, workers=args.workers
-                )
-                explained[name, engine][left_out] = cells.where(left_out).explained(pools)
+        experiments = {name: model(name, fitted(name, cells.where(~left_out))) for name in MODELS}
+        for name, engine in _SCORED:
+            options = {"engine": engine, "seed": args.seed + fold, "workers": args.workers}
+            pools = simulated(experiments[name], _SPIKING_REPEATS if engine == "spiking" else 1, **options)
+            explained[name, engine][left_out] = cells.where(left_out).explained(pools)
     settings = {name: fitted(name, cells) for name in MODELS}
     pd.DataFrame(settings).to_csv(args.out / "settings.csv")
     listed = [
@@ -126,12 +124,12 @@ def _scores(explained: Mapping[tuple[str, str], Floats], cells: Cells, rng: np.r
         scores = draws @ values / (draws @ cells.ceilings)
         return "{:.3f} ({:.3f}, {:.3f})".format(scores[0], *np.quantile(scores[1:], [0.025, 0.975]))
 
-    engines = ("rate", "spiking")
-    rows = [[name, *(interval(explained[name, engine]) for engine in engines)] for name in MODELS]
-    leads = [interval(np.subtract(*(explained[name, engine] for name in MODELS))) for engine in engines]
-    return data_command.markdown(
-        [["score on sessions left out", *engines], *rows, ["the circuit's lead", *leads]]
-    )
+    rival = explained[_SCORED[-1]]
+    rows = [
+        [*key, interval(each), "" if each is rival else interval(each - rival)]
+        for key, each in explained.items()
+    ]
+    return data_command.markdown([["model", "engine", "score on sessions left out", "lead over TD"], *rows])
 
 
 def _subtraction(cells: Cells, settings: Mapping[str, Mapping[str, float]]) -> str:

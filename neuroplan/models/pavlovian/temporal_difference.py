@@ -36,7 +36,7 @@ class TemporalDifference:
 
     def __post_init__(self) -> None:
         require_number("rival: rest_rate", self.rest_rate, least=0.5, most=20)
-        require_number("rival: gain", self.gain, least=0, most=100)
+        require_number("rival: gain", self.gain, least=0, most=200)
         require_number("rival: lag", self.lag, least=0.01, most=1)
         require_number("rival: adaptation", self.adaptation, least=0, most=2)
         require_number("rival: adaptation_time", self.adaptation_time, least=0.01, most=2)
