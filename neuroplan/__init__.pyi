@@ -28,6 +28,7 @@ from .models.active.builder import inference_circuit as inference_circuit
 from .models.dopamine import Dopamine as Dopamine
 from .models.pavlovian.builder import pavlovian_circuit as pavlovian_circuit
 from .models.pavlovian.temporal_difference import TemporalDifference as TemporalDifference
+from .models.photometry import Sensor as Sensor
 from .models.planning import presets as presets
 from .models.planning.builder import planning_circuit as planning_circuit
 from .paradigms import datasets as datasets

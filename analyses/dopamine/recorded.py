@@ -19,6 +19,7 @@ import neuroplan as npl
 Floats = NDArray[np.float64]
 
 MODEL_FILE = Path(__file__).parents[2] / "circuits" / "recorded" / "dopamine-variable-reward.toml"
+RIVAL_FILE = MODEL_FILE.parents[1] / "temporal-difference.toml"
 SIZES = (0.1, 0.3, 1.2, 2.5, 5.0, 10.0, 20.0)
 TYPES = pd.DataFrame(
     [*((cue, size) for cue in (None, "reward") for size in SIZES), ("nothing", 0.0)],
