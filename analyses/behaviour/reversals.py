@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import NDArray
 
 import neuroplan as npl
 from analyses.framework import panels
@@ -18,11 +20,19 @@ def run(settings: Settings) -> Result:
     return across_levels(settings, _at_level, rows=1, levels=DYNAMIC_LEVELS)
 
 
+def _choices(bench: Bench, plasticity: bool) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """(run, block, trial): whether left was chosen, and whether it was the better arm."""
+    circuit, runs = (
+        bench.circuit(npl.tasks.bandit(block=_BLOCK), plasticity=plasticity),
+        bench.settings.trials(150, 16),
+    )
+    trials = bench.simulate(circuit, _BLOCK * _BLOCKS, runs=runs, threshold=npl.FallingBound()).trials
+    left, better = trials.choice == "left", trials["chance_left arm"] > trials["chance_right arm"]
+    return left.to_numpy().reshape(runs, _BLOCKS, -1), better.to_numpy().reshape(runs, _BLOCKS, -1)
+
+
 def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
-    task, runs = npl.tasks.bandit(block=_BLOCK), bench.settings.trials(24, 16)
-    trials = bench.simulate(task, _BLOCK * _BLOCKS, runs=runs, threshold=npl.FallingBound()).trials
-    left = (trials.choice == "left").to_numpy().reshape(runs, _BLOCKS, _BLOCK)
-    better = (trials["chance_left arm"] > trials["chance_right arm"]).to_numpy().reshape(left.shape)
+    (left, better), (left_by_rule, _) = (_choices(bench, plasticity) for plasticity in (True, False))
     ax.plot(
         better[0].ravel(),
         color=panels.COLOURS[-1],
@@ -39,3 +49,8 @@ def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
     yield bench.claim(
         "p(better arm) on trials 11–20 after it", mean(right[..., 10:].mean(axis=(1, 2))), above=0.7
     )
+    if not bench.settings.quick:
+        ours, by_rule = (mean((each == better).mean(axis=(1, 2))) for each in (left, left_by_rule))
+        yield bench.claim(
+            "p(better arm), less that under the mean rule", ours - by_rule, above=-0.03, below=0.03
+        )

@@ -10,7 +10,7 @@ from analyses.framework import panels
 from analyses.framework.bench import Bench, across_levels
 from analyses.framework.claims import Claim, Result, Settings
 from analyses.framework.estimates import mean, proportion
-from analyses.framework.games import DOPAMINE, DYNAMIC_LEVELS, least_rise
+from analyses.framework.games import CELLS, DOPAMINE, DYNAMIC_LEVELS, least_rise, response
 
 _CLAMPS = (0, 0.05, 0.25, 0.5, 1, 2)
 _PROJECTIONS = {"VTA": "DLPFC", "SN": "striatum"}
@@ -18,6 +18,22 @@ _PROJECTIONS = {"VTA": "DLPFC", "SN": "striatum"}
 
 def run(settings: Settings) -> Result:
     return across_levels(settings, _at_level, rows=2, levels=DYNAMIC_LEVELS)
+
+
+def _offers(bench: Bench) -> Iterator[Claim]:
+    good, bad = (
+        mean(
+            response(
+                bench.simulate(
+                    npl.tasks.two_lever(*rewards), 20, record=CELLS, timing=None, threshold=None, duration=0.4
+                ),
+                "onset",
+            )
+        )
+        for rewards in ((2, 1.8), (-2, -1.8))
+    )
+    yield bench.claim("The cells' response to good offers (Hz)", good, above=2)
+    yield bench.claim("The cells' response to bad offers (Hz)", bad, below=-1)
 
 
 def _at_level(bench: Bench, times: Axes, choices: Axes) -> Iterator[Claim]:
@@ -45,12 +61,16 @@ def _at_level(bench: Bench, times: Axes, choices: Axes) -> Iterator[Claim]:
         )
         panels.label(ax, "Dopamine, over rest", y, limits)
 
-    slower = (rts[1] - rt_without) / rt_without.value
+    yield from _offers(bench)
+    slower = (mean(decide(npl.Clamp("terminals")).rt) - rt_without) / rt_without.value
     yield bench.claim(
-        "Clamped at rest against no VTA: relative change in time", slower, above=-0.06, below=0.06
+        "Release held at rest against no VTA: relative change in time", slower, above=-0.06, below=0.06
     )
     yield bench.claim(
-        "The same: change in p(better lever)", better[1] - better_without, above=-0.06, below=0.06
+        "Cells clamped at rest against no VTA: change in p(better lever)",
+        better[1] - better_without,
+        above=-0.06,
+        below=0.06,
     )
     # Near 0 the falling bound alone sets the time, so it can grow no further.
     slowing = least_rise(rts[level] for level in reversed(_CLAMPS) if level)

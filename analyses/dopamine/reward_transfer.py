@@ -1,67 +1,47 @@
-"""As a circuit learns that a cue predicts reward, its burst moves from the reward to the cue."""
+"""As dopamine teaches the circuit that a cue predicts reward, its own burst moves from the reward to the cue."""
 
 from collections.abc import Iterator
 
-import numpy as np
 from matplotlib.axes import Axes
-from numpy.typing import NDArray
 
 import neuroplan as npl
-from analyses.dopamine.temporal_difference import learning_errors
 from analyses.framework import panels
-from analyses.framework.bench import Bench
+from analyses.framework.bench import Bench, across_levels
 from analyses.framework.claims import Claim, Result, Settings
 from analyses.framework.estimates import mean
-from analyses.framework.games import CELLS, DYNAMIC_LEVELS, play, response
-from analyses.framework.levels import EXACT, SPIKING
+from analyses.framework.games import DYNAMIC_LEVELS, condition, firing
 
-_PAIRINGS = 25
-# Without empty waits the cue would come to be expected, and then it would cause no burst either.
-_BLOCK = [["waiting", "cue 99%", "delay 99%", "reward"]] + [["waiting", "no reward"]] * 4
-_TD_RATE = 0.2
-Responses = NDArray[np.float64]
-"""(run, pairing)."""
+_PAIRINGS = 15
+_TASK = npl.Pavlovian(learning=npl.Learning(reward_rate=0.25, forgetting=0))
 
 
 def run(settings: Settings) -> Result:
-    naive = npl.tasks.conditioning([0.01], cued=0.2)
-    learning = npl.Learning(prior_count=3, forgetting=0.005)
-    game = npl.tasks.conditioning([0.99], cued=0.2).with_learning(learning, naive.transitions)
-    levels = [level for level in DYNAMIC_LEVELS if not (settings.quick and level == SPIKING)]
-    figure, columns = panels.grid(1, 1 + len(levels))
-
-    errors = np.array([list(learning_errors(game, _BLOCK * _PAIRINGS, _TD_RATE))[:: len(_BLOCK)]])
-    claims = list(_claims(Bench(EXACT, settings), errors[..., 1], errors[..., 3], *columns[0]))
-    for level, (ax,) in zip(levels, columns[1:], strict=True):
-        bench = Bench(level, settings)
-        runs = bench.trials(10, 5)
-        recording = play(
-            bench, game, _PAIRINGS * len(_BLOCK), runs=runs, conditions={"observations": _BLOCK}, record=CELLS
-        )
-        paired = recording.select(trials=recording.trials.cued)
-        cue, reward = (response(paired, event).to_numpy().reshape(runs, -1) for event in ("cue", "outcome"))
-        claims += _claims(bench, cue, reward, ax)
-    panels.finish(columns, ["temporal difference", *(level.name for level in levels)])
-    return Result(claims, figure)
+    return across_levels(settings, _at_level, rows=1, levels=DYNAMIC_LEVELS)
 
 
-def _claims(bench: Bench, cue: Responses, reward: Responses, ax: Axes) -> Iterator[Claim]:
-    prefix, y = ("TD: ", "TD error") if bench.level == EXACT else ("", "Response (Hz)")
+def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
+    runs = bench.trials(8, 4)
+    recording = condition(bench, _TASK, _PAIRINGS, runs=runs)
+    cue, reward, delay = (
+        firing(recording, event, (start, start + 0.4), 0.4).to_numpy().reshape(runs, -1)
+        - npl.Dopamine.rest_rate
+        for event, start in (("cue", 0.1), ("outcome", 0.05), ("cue", 1.0))
+    )
     for name, responses in (("cue", cue), ("reward", reward)):
         panels.points(
             ax, {number: mean(each) for number, each in enumerate(responses.T, 1)}, name, markersize=2
         )
     panels.reference(ax, 0)
-    panels.label(ax, "Pairing", y, title="Response to")
-    first = reward[:, 0].mean()
-    late_cue, late_reward = cue[:, -5:].mean(axis=1), reward[:, -5:].mean(axis=1)
+    panels.label(ax, "Pairing", "Response (Hz)", title="Response to")
+
+    late_cue, late_reward, late_delay = (each[:, -5:].mean(axis=1) for each in (cue, reward, delay))
     paper = "transfer"
+    yield bench.claim("First pairing: response to the reward (Hz)", mean(reward[:, 0]), above=3, paper=paper)
     yield bench.claim(
-        f"{prefix}First pairing: reward less cue", mean(reward[:, 0] - cue[:, 0]), above=0, paper=paper
+        "First pairing: response to the cue (Hz)", mean(cue[:, 0]), above=-1.5, below=1.5, paper=paper
     )
+    yield bench.claim("Last five: response to the cue (Hz)", mean(late_cue), above=3, paper=paper)
     yield bench.claim(
-        f"{prefix}Last five: cue less reward", mean(late_cue - late_reward), above=0, paper=paper
+        "Last five: response to the reward (Hz)", mean(late_reward), above=-1.5, below=1.5, paper=paper
     )
-    yield bench.claim(
-        f"{prefix}Last five rewards' response, over the first's", mean(late_reward / first), below=0.5
-    )
+    yield bench.claim("Last five: a second after the cue (Hz)", mean(late_delay), above=-1.1, below=1.1)

@@ -32,6 +32,13 @@ def play(
     return bench.simulate(circuit, trials, **defaults | protocol)
 
 
+def condition(bench: Bench, task: npl.Pavlovian, trials: int, **protocol: Any) -> npl.Recording:
+    """Trials of a Pavlovian task, by default with the dopamine cells' spikes and rates."""
+    circuit = npl.pavlovian_circuit(task, arithmetic=bench.level.arithmetic)
+    defaults = {"duration": None, "timing": {"baseline": 0.5}, "record": CELLS}
+    return bench.simulate(circuit, trials, **defaults | protocol)
+
+
 def firing(
     recording: npl.Recording, event: str, window: tuple[float, float], bin: float = BIN
 ) -> xr.DataArray:

@@ -98,16 +98,6 @@ class Midbrain:
         """The dopamine that this region's cells release at their target, as 1 at rest."""
         return Pool(RELEASE, state=TARGETS[region]) / self.resting_release
 
-    def firing(self, *regions: str) -> Sum:
-        """The mean rate of these regions' cells, as 1 at rest."""
-        pools = [self._pool(CELLS, channel, region) for channel in self._channels for region in regions]
-        return total(pools) / (len(pools) * self._resting_drive)
-
-    def settled(self) -> Sum:
-        """The precision that has settled, as 1 at rest."""
-        pools = [self._pool("settled precision", channel) for channel in self._channels]
-        return total(pools) / (len(pools) * self.resting_release)
-
     def teaching(self) -> Sum:
         """A factor for plasticity: the fall in cost per second, over the resting cost, as VTA's spikes tell it."""
         return (_POTENTIATION - _DEPRESSION) / (_RESTING_TEACHER * self.settings.clearance)
@@ -144,18 +134,28 @@ class Midbrain:
                 settled,
                 _LOOP_REGION,
                 in_time * settled + (1 - in_time) * (at_rest if sweeps else self.resting_release),
-                in_time * error / self._resting_drive + 1 - in_time,
+                in_time * error + (1 - in_time) * self._resting_drive,
                 *([Branch((1 - in_time) * felt + in_time, -1)] if sweeps else []),
+                scale=1 / self._resting_drive,
                 tau=settings.clearance,
             )
         wiring.next_stage()
+        self._wire_terminals(wiring, teaches)
+
+    def _wire_terminals(self, wiring: Wiring, teaches: bool) -> None:
+        settled, rest = self._mean("settled precision"), self._resting_drive
         for region, target in TARGETS.items():
-            factors = self.settled() * self.resting_release, self.firing(region)
-            wiring.define(Pool(RELEASE, state=target), TERMINALS, *factors, tau=settings.clearance)
+            factors, tau = (settled, self._mean(CELLS, region)), self.settings.clearance
+            wiring.define(Pool(RELEASE, state=target), TERMINALS, *factors, scale=1 / rest, tau=tau)
         # The two are alike but for the spikes, so that whatever error a pool makes at rest cancels.
-        for pool, spikes in ((_POTENTIATION, self.firing("VTA")), (_DEPRESSION, 1.0)) if teaches else ():
-            divisor = Branch(self.settled(), -1)
-            wiring.define(pool, TERMINALS, spikes, divisor, scale=_RESTING_TEACHER, tau=_TEACHER_SYNAPSE)
+        scale = _RESTING_TEACHER * self.resting_release / rest
+        for pool, spikes in (
+            ((_POTENTIATION, self._mean(CELLS, "VTA")), (_DEPRESSION, rest)) if teaches else ()
+        ):
+            wiring.define(pool, TERMINALS, spikes, Branch(settled, -1), scale=scale, tau=_TEACHER_SYNAPSE)
+
+    def _mean(self, label: str, region: str | None = None) -> Sum:
+        return total(self._pool(label, channel, region) for channel in self._channels) / len(self._channels)
 
     @property
     def _channels(self) -> range:

@@ -36,6 +36,7 @@ def chain(**learning):
         (npl.tasks.bandit().replace(learning={"loss_rate": 0.2, "forgetting": 0.1, "worth": {1: 0.8}}), 1),
         (npl.tasks.two_step().replace(learning={"transitions": True}), 1),
         (chain(initial_reward=1), 6),
+        (chain(initial_reward=1).replace(horizon=None), 6),
     ],
 )
 def test_without_noise_the_weights_follow_the_mean_rule(task, scale):

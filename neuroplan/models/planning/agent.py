@@ -100,7 +100,7 @@ class PlanningAgent(Agent):
         self.valuation = Valuation(batch, self.task, places, self.appraisal, self.run.utility_noise)
         if self._explored:
             self.exploration = self._explored.of(batch.trials)
-        self._recall()
+        self.recall()
         shape = (len(batch), *places.choices.shape)
         priors = self.beliefs.priors if self.task.learning else np.broadcast_to(self.task.prior, shape)
         self.priors = priors[:, np.minimum(places.steps, shape[1] - 1), places.states]
@@ -111,7 +111,7 @@ class PlanningAgent(Agent):
         self.last_choice = np.zeros((2, len(batch)), np.intp)
         """Each row's state and action."""
 
-    def _recall(self) -> None:
+    def recall(self) -> None:
         """Give the circuit's weights what the agent now believes."""
         self.beliefs = beliefs = self.knowledge.before(self.batch.trials)
         rewards, move_rewards = (
@@ -216,27 +216,34 @@ class PlanningAgent(Agent):
         # Until the reward is delivered, the agent counts on the one that it expects.
         expected = self._estimates[rows, self.states[rows]]
         if hidden.observations is None:
-            expected = expected + self.valuation.expected.moving[rows, self._transitions(rows)]
+            expected = expected + self.valuation.expected.moving[rows, self.transitions_made(rows)]
         self.valuation.be_at(sight.step, rows, here, expected)
 
-    def _transitions(self, rows: Indices) -> Indices:
+    def transitions_made(self, rows: Indices) -> Indices:
         states, actions = self.last_choice[:, rows]
         return self.world.transition_of(states, actions, self.states[rows])
 
+    def _felt(self, rewards: Floats) -> Floats:
+        return self.appraisal.felt(self.task.learning.worth_of(rewards) if self.task.learning else rewards)
+
+    def feel(self, sight: Sight, rewards: Floats) -> None:
+        """The reward reaches the circuit."""
+        self.valuation.receive(sight.step, sight.rows, self._at(sight), self._felt(rewards))
+
     def receive(self, sight: Sight, rewards: Floats) -> None:
-        rows, learning = sight.rows, self.task.learning
+        rows = sight.rows
+        self.feel(sight, rewards)
         if self.learns:
-            made = self._transitions(rows)
+            made = self.transitions_made(rows)
             for_move = self.task.move_rewards[made]
             self.knowledge.observe(rows, made, rewards - for_move)
             if self.exploration:
                 self.exploration.observe(rows, sight.observed, rewards - for_move, made, for_move)
             # What the recurrent circuit finds on the way, such as a blocked path, changes its plan at once.
             if self.recurrent and not self.task.ends[sight.observed].all():
-                self._recall()
+                self.recall()
                 self.valuation.show(...)
-        felt = self.appraisal.felt(learning.worth_of(rewards) if learning else rewards)
-        self.valuation.receive(sight.step, rows, self._at(sight), felt)
+                self.valuation.be_at(sight.step, rows, self._at(sight), self._felt(rewards))
 
     def end(self) -> None:
         self.knowledge.forget()

@@ -50,7 +50,9 @@ class Blueprint:
 
     @property
     def midbrain(self) -> Midbrain | None:
-        return self.dopamine and Midbrain(self.dopamine, self.neuron, 1 + self.dopamine.cost_weight)
+        # A learner that scales values by its own beliefs can be paid more than it thought possible.
+        room = 3 if self.task.learning and self.rule == "scaled" else 1
+        return self.dopamine and Midbrain(self.dopamine, self.neuron, room * (1 + self.dopamine.cost_weight))
 
     @property
     def steps(self) -> range:

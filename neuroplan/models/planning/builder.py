@@ -88,7 +88,7 @@ def planning_circuit(
     )
 
     blueprint = Blueprint(planned, rule, gain, gains, neurons, modulation, neuron, arithmetic, adaptation)
-    _add_pools(blueprint, plasticity and not recurrent and not planned.move_rewards.any())
+    _add_pools(blueprint, plasticity)
     if task.observations is not None:
         add_beliefs(blueprint, task)
     return blueprint.wiring.compile(

@@ -24,8 +24,7 @@ from neuroplan.tasks.task import Task
 REWARD_WEIGHTS, TRANSITION_COUNTS = "reward weights", "transition counts"
 _LARGEST_ERROR = 0.5
 """What an error as large as the largest reward adds to the value that dopamine follows."""
-_HIGHEST_VALUE, _LEAST_HEADROOM = 1.1, 0.1
-"""Precision grows without bound a little above a value of 1, so errors are scaled to stay below that."""
+_LEAST_HEADROOM = 0.1
 
 
 def add_reward_weights(blueprint: Blueprint) -> Sum:
@@ -38,8 +37,13 @@ def add_reward_weights(blueprint: Blueprint) -> Sum:
     reward, due = wiring.slot("reward", 0.0)[()], wiring.slot("reward due", np.zeros(len(task.states)))
     arrivals = [(step + 1, state) for step in blueprint.steps for state in blueprint.arrivals(step)]
     for step, state in arrivals:
-        eligibility = blueprint.slots.here(step, state) * blueprint.occupancy(step, state)
-        wiring.learn(weights[state], eligibility, blueprint.midbrain.teaching())
+        # The recurrent circuit has no pool for the state seen, only an input.
+        seen = (
+            blueprint.slots.here(0, state)
+            if blueprint.recurrent
+            else blueprint.slots.here(step, state) * blueprint.occupancy(step, state)
+        )
+        wiring.learn(weights[state], seen, blueprint.midbrain.teaching())
     return reward - total(due[state] * weights[state] for state in sorted({state for _, state in arrivals}))
 
 
@@ -79,7 +83,7 @@ class LearningAgent(PlanningAgent):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         assert self.task.learning is not None
-        self.rule = self.task.learning
+        self.learning = self.task.learning
         self.moves_are_chancy = np.diff(self.task.possible_transitions.indptr).max() > 1
         self.plastic = set(run.circuit.plastic) if run.continuous and np.isinf(run.until) else set()
         """The slots that learn from activity."""
@@ -96,26 +100,29 @@ class LearningAgent(PlanningAgent):
 
     def reset(self, rows: int) -> None:
         super().reset(rows)
-        self.largest_reward = np.full(rows, self.task.reward_scale or abs(self.rule.initial_reward))
+        self.largest_reward = np.full(rows, self.task.reward_scale or abs(self.learning.initial_reward))
 
     def begin(self) -> None:
         if self.plastic and self.naive[self.batch.trials].any():
             self.reset(len(self.batch))
             self.synapses = Synapses(self.circuit, len(self.batch))
             self.synapses.begin(self.batch)
+        self.last_news = np.zeros(len(self.batch))
+        super().begin()
+
+    def recall(self) -> None:
         if REWARD_WEIGHTS in self.plastic:
             self.knowledge.learners.rewards[:] = self.synapses.weights[REWARD_WEIGHTS]
         if TRANSITION_COUNTS in self.plastic:
             self.knowledge.learners.counts[:] = self.synapses.weights[TRANSITION_COUNTS]
-        self.last_news = np.zeros(len(self.batch))
-        super().begin()
+        super().recall()
 
     def weights(self) -> dict[str, Floats]:
         """What it expects of each state, and the probability that it gives each transition."""
         learned = (
-            dict(zip(self.task.states, self.beliefs.rewards.T, strict=True)) if self.rule.rewards else {}
+            dict(zip(self.task.states, self.beliefs.rewards.T, strict=True)) if self.learning.rewards else {}
         )
-        if self.rule.transitions:
+        if self.learning.transitions:
             learned |= zip(_transition_names(self.task), self.beliefs.transitions.T, strict=True)
         return learned
 
@@ -128,22 +135,22 @@ class LearningAgent(PlanningAgent):
         super().commit(sight, actions)
         self.last_news[sight.rows] = self.batch.now[sight.rows]
 
-    def receive(self, sight: Sight, rewards: Floats) -> None:
+    def feel(self, sight: Sight, rewards: Floats) -> None:
         if REWARD_WEIGHTS not in self.plastic:
-            super().receive(sight, rewards)
+            super().feel(sight, rewards)
             return
-        batch, felt = self.batch, self.rule.worth_of(rewards)
-        due = (rewards != 0) | self.task.terminal[sight.observed] | (sight.step == self.world.steps)
-        rows, states = sight.rows[due], sight.observed[due]
+        batch, arriving = self.batch, rewards - self.task.move_rewards[self.transitions_made(sight.rows)]
+        due = (arriving != 0) | self.task.ends[sight.observed] | (sight.step == self.world.steps)
+        rows, felt = sight.rows[due], self.learning.worth_of(arriving)
         # Any sooner, and the response to the choice or the arrival would be taken for one to the reward.
         batch.run_until(self.last_news[rows] + self.dopamine.clearance, rows=rows)
-        position = self.circuit.slots["received"]
-        expected = batch.slots[rows, position]
-        super().receive(sight, rewards)
+        received = rows, self.circuit.slots["received"]
+        expected = batch.slots[received]
+        super().feel(sight, rewards)
         if not due.all():
             self._pass_through(sight.rows[~due], sight.observed[~due], felt[~due])
         if due.any():
-            self._learn_reward(rows, states, felt[due], batch.slots[rows, position] - expected)
+            self._learn_reward(rows, sight.observed[due], felt[due], batch.slots[received] - expected)
 
     def _pass_through(self, rows: Indices, states: Indices, nothing: Floats) -> None:
         """A state on the way that brings no reward is no event to dopamine. Its weight fades with use."""
@@ -155,7 +162,9 @@ class LearningAgent(PlanningAgent):
         batch, dopamine = self.batch, self.dopamine
         self.largest_reward[rows] = np.maximum(self.largest_reward[rows], np.abs(felt))
         largest = np.where(self.largest_reward[rows] > 0, self.largest_reward[rows], 1)
-        headroom = np.maximum(_HIGHEST_VALUE - batch.read(self.chosen_value, rows)[:, 0], _LEAST_HEADROOM)
+        # Errors are scaled so that the best news can at most double the precision that a value of 1 has.
+        highest = 1 + 0.5 / dopamine.cost_weight
+        headroom = np.maximum(highest - batch.read(self.chosen_value, rows)[:, 0], _LEAST_HEADROOM)
         best_news = largest - self.synapses.weights[REWARD_WEIGHTS][rows, states]
         gain = 1 / np.maximum(largest / _LARGEST_ERROR, best_news / headroom)
 
