@@ -17,8 +17,9 @@ import pandas as pd
 import xarray as xr
 
 import neuroplan as npl
-from analyses.dopamine.recorded import MODEL_FILE, RIVAL_FILE
+from analyses.dopamine.recorded import MODEL_FILE
 from analyses.framework import data_command, panels
+from neuroplan.models.pavlovian.rival import FITTED_CELLS, FITTED_TASK, HALF_SATURATION
 
 _MICROLITRES = 3.0
 """The files give no size of reward. This is a usual drop of sucrose."""
@@ -27,7 +28,8 @@ _CUES = {
     "9 s": npl.Cue(_MICROLITRES, delay=9),
     "none": npl.Cue(0, delay=3),
 }
-_MODELS = {"circuit": MODEL_FILE, "temporal difference": RIVAL_FILE}
+_MODELS = ("circuit", "temporal difference")
+_MEAN_FITTED_REWARD = 5.23
 _BIN = 0.1
 
 
@@ -67,6 +69,18 @@ TABLES = {
 }
 
 
+def _model(name: str) -> npl.Experiment:
+    model = npl.Experiment.load(MODEL_FILE)
+    if name != "circuit":
+        task = model.task.replace(half_saturation=HALF_SATURATION * _MEAN_FITTED_REWARD, **FITTED_TASK)
+        model = npl.Experiment(task, circuit={"rival": FITTED_CELLS})
+    return npl.Experiment(
+        model.task.replace(cues=_CUES, uncued=None),
+        circuit=model.circuit_arguments,
+        run={"timing": {"aftermath": 2}},
+    )
+
+
 def _by_cue(recording: npl.Recording, window: tuple[float, float]) -> xr.DataArray:
     signal = recording.psth("onset", window, _BIN).mean("unit")
     return signal.groupby(xr.DataArray(recording.trials.cue.to_numpy(), dims="trial", name="cue")).mean()
@@ -80,10 +94,8 @@ def run(args: argparse.Namespace) -> str:
         mice = table.mice(folder)
         odd, even = ([each.select(trials=slice(first, None, 2)) for each in mice] for first in (1, 0))
         traces = {"recorded": xr.concat([_by_cue(each, table.window) for each in even], "mouse")}
-        for name, path in _MODELS.items():
-            model = npl.Experiment.load(
-                path, {"task.cues": _CUES, "task.uncued": None, "run.timing.aftermath": 2}
-            )
+        for name in _MODELS:
+            model = _model(name)
             options = {
                 "engine": "rate",
                 "record": npl.Record(neurons=0, regions=["VTA"]),

@@ -19,7 +19,6 @@ import neuroplan as npl
 Floats = NDArray[np.float64]
 
 MODEL_FILE = Path(__file__).parents[2] / "circuits" / "recorded" / "dopamine-variable-reward.toml"
-RIVAL_FILE = MODEL_FILE.parents[1] / "temporal-difference.toml"
 SIZES = (0.1, 0.3, 1.2, 2.5, 5.0, 10.0, 20.0)
 TYPES = pd.DataFrame(
     [*((cue, size) for cue in (None, "reward") for size in SIZES), ("nothing", 0.0)],
@@ -108,6 +107,8 @@ def _measured(session: npl.Recording, rng: np.random.Generator) -> tuple[Floats,
 def simulated(experiment: npl.Experiment, repeats: int = 1, **options: Any) -> Floats:
     """(type, time, pool): the model's VTA pools, in hertz above their resting rate."""
     record = npl.Record(neurons=0, bin=BIN, regions=["VTA"])
-    run = experiment.run(trials=repeats * len(TYPES), conditions=TYPES, record=record, **options)
+    run = experiment.run(
+        trials=repeats * len(TYPES), conditions=TYPES, timing={"baseline": 0.3}, record=record, **options
+    )
     rates = run.pool_rates("outcome", WINDOW, BIN) - npl.Dopamine.rest_rate
     return mean_by_type(rates.to_numpy(), types_of(run.trials))[0]

@@ -5,6 +5,7 @@ import pandas as pd
 
 from neuroplan.circuit.cells import CellVariety
 from neuroplan.errors import require_number
+from neuroplan.models.pavlovian.rival import fitted_rival
 from neuroplan.stats.cells.classes import UNTUNED, Scheme, Sessions, Variables, Windows
 from neuroplan.stats.cells.nulls import false_discovery_rates
 from neuroplan.stats.cells.regression import regress
@@ -81,6 +82,7 @@ CONDITIONING = Paradigm(
     window=(-0.2, 1.0),
     phases={"detection": (0.0, 0.2), "value": (0.2, 0.6)},
     rivals={"temporal difference": prediction_errors},
+    rival_circuits={"temporal difference": fitted_rival},
     cells=CellVariety(latency=0.02, latency_spread=1.0, adaptation=(0.0, 1.0)),
     shade_by="reward",
     split_by="cued",

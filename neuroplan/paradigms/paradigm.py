@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from neuroplan.circuit.form import Circuit
 from neuroplan.errors import NeuroplanError, require_columns
 from neuroplan.stats.cells.classes import Scheme
 from neuroplan.stats.design import Design, FromTrials
@@ -20,12 +21,15 @@ class Paradigm(Design):
 
     Attributes:
         recognises: Whether a table of trials that declares no paradigm is of this one.
+        rival_circuits: For some of the `rivals`, a function from the trials to a circuit. It takes the formula's
+            place wherever the trials can be replayed.
         choice_curve: The share of choices at each level of the evidence, as `stats.choice_curve` gives it.
         choice_fit: The probit of that curve, given the trials and a `place` to name in messages.
         session_settings: By path, the settings of an experiment that one session's trials and name can give.
     """
 
     recognises: Callable[[pd.DataFrame], bool] = lambda trials: False
+    rival_circuits: Mapping[str, Callable[[pd.DataFrame], Circuit]] = field(default_factory=dict)
     choice_curve: Callable[[pd.DataFrame], pd.DataFrame] | None = None
     choice_fit: Callable[..., ChoiceFit] | None = None
     session_settings: Mapping[str, Callable[[pd.DataFrame, str], float]] = field(default_factory=dict)

@@ -17,7 +17,7 @@ def run(task, trials=1, circuit=None, **options):
 
 def value(recording, start, stop):
     rates = recording.pool_rates("onset", (start, stop), stop - start).sel(pool="chosen value")
-    return rates.to_numpy()[:, 0] / npl.Neuron().peak_rate
+    return rates.to_numpy()[:, 0] / npl.Neuron().peak_rate - 0.2
 
 
 def test_pools_compute_the_expectation_and_a_compound_adds_up():

@@ -28,6 +28,8 @@ from neuroplan.tasks.settings import amended
 _VALUE_SYNAPSE = 0.05
 _LEARNER_NEURONS = 400
 _CHOSEN_VALUE = Pool("chosen value")
+_RESTING_VALUE = 0.2
+"""The drive of the chosen-value pool when nothing is expected. From silence, its neurons would answer late."""
 
 
 def pavlovian_circuit(
@@ -68,8 +70,9 @@ def pavlovian_circuit(
 
     _add_values(wiring, task, midbrain)
     if rival is None:
+        value = _CHOSEN_VALUE - _RESTING_VALUE
         # The floor keeps precision finite when a compound promises more than any reward could give.
-        cost = Branch(1 - _CHOSEN_VALUE * utility / (1 + utility), floor=0.75 / (1 + utility))
+        cost = Branch(1 - value * utility / (1 + utility), floor=0.75 / (1 + utility))
         midbrain.wire(wiring, cost, 1.0, sweeps=False, teaches=task.learning is not None)
     else:
         rival = amended(TemporalDifference(), rival, "rival")
@@ -131,7 +134,9 @@ def _add_values(wiring: Wiring, task: Pavlovian, midbrain: Midbrain) -> None:
     wiring.define(
         received, "OFC", worth + (1 - rewarded) * mean_offer(*task.kinds), tau=task.recognition_time
     )
-    wiring.define(_CHOSEN_VALUE, "OFC", rewarded * received + (1 - rewarded) * total(expectations))
+    wiring.define(
+        _CHOSEN_VALUE, "OFC", _RESTING_VALUE + rewarded * received + (1 - rewarded) * total(expectations)
+    )
 
 
 def _add_waiting_values(wiring: Wiring, cue: str, chance: float, promised: Sum) -> list[Pool]:

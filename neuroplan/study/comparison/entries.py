@@ -1,6 +1,7 @@
 """Bring each session's cells and every model's predictors together, one session at a time."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -60,6 +61,11 @@ class Entrants:
             self.replays[session.name] = run
         models[VARIABLES] = predictors.task_variables(session, paradigm)
         for name, rival in {**paradigm.rivals, **self.rivals}.items():
+            if name in paradigm.rival_circuits and name not in self.rivals:
+                with suppress(NeuroplanError):
+                    circuit = paradigm.rival_circuits[name](session.recording.trials)
+                    models[name] = Simulation(circuit, {}, name, seed=0).on(session, paradigm)[0]
+                    continue
             if isinstance(rival, Simulation):
                 models[name], session, _ = rival.on(session, paradigm)
             else:
