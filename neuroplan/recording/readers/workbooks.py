@@ -38,7 +38,7 @@ def _only_sheet(book: pd.ExcelFile, kind: str, layout: Layout) -> str:
     fitting = [name for name, score in scores.items() if score == best or 2 * score > best]
     if len(fitting) > 1:
         raise NeuroplanError(
-            f"the sheets {fitting[:12]} could each hold the {kind}; choose one with `part`, "
+            f"the sheets {fitting[:12]} could each hold the {kind}; choose one, as in part={fitting[0]!r}, "
             "or put their rows on one sheet"
         )
     return (fitting or names)[0]
