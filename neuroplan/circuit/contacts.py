@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+TOTAL = 0xFFFF
+"""A pattern's weights are whole parts of this, so that any sum of them fits in 16 bits."""
 DELAYS = (0.001, 0.002, 0.003, 0.004)
 """The seconds from a neuron's spike to its synapses' currents. A quarter of each pool has each."""
 
@@ -54,7 +56,8 @@ def draw_contacts(
     def shuffled(values: Any, copies: int) -> Any:
         return rng.permuted(np.tile(values, (copies, 1)), axis=1)
 
-    pattern = np.append(log_normal(in_degree, weight_cv) / in_degree, np.zeros(size - in_degree))
+    parts = np.diff(np.rint(np.cumsum(log_normal(in_degree, weight_cv)) * TOTAL / in_degree), prepend=0)
+    pattern = np.append(parts / TOTAL, np.zeros(size - in_degree))
     return Contacts(
         shuffled(pattern.astype(np.float32), len(roles)),
         shuffled(np.arange(size, dtype=np.int32), len(roles)),

@@ -13,7 +13,7 @@ from numpy.polynomial.chebyshev import chebpts1
 from scipy.special import ndtr, ndtri
 from threadpoolctl import threadpool_limits
 
-from neuroplan.circuit.arithmetic import MOST_DRIVE
+from neuroplan.circuit.arithmetic import MOST_DRIVE, fit_saturating
 from neuroplan.errors import require_number
 from neuroplan.tasks.parsing import Floats
 
@@ -23,6 +23,7 @@ ROOT_CENTRE = 0.6
 """The current is a polynomial in drive^¼ − ROOT_CENTRE. Centring keeps it accurate in single precision."""
 REGULARITY_INTERVALS = 0.4
 """A spike holds the next one back for about (1 − Fano factor) / 2 of a mean interval."""
+RATIO_DEGREE = 6
 _DEGREE = 11
 
 
@@ -64,18 +65,19 @@ class Calibration(NamedTuple):
         root = np.clip(drive, LEAST_DRIVE, MOST_DRIVE) ** 0.25 - ROOT_CENTRE
         return np.where(drive > 0, np.polyval(self.coefficients, root), self.silent_current)
 
+    def slope(self, drive: Floats) -> Floats:
+        """Of the current, against the drive."""
+        return (self.current(drive) - self.current(0.99 * drive)) / (0.01 * drive)
+
     def count_variance(self, drive: Floats) -> Floats:
         """The drive times the Fano factor of a neuron's spike count over long windows."""
         return np.asarray(np.polyval(self.noise_coefficients, drive**0.25 - ROOT_CENTRE) ** 2)
 
     def rate_variance(self, drive: Floats) -> Floats:
         """About how much the neurons' mean rates differ at this drive, through their gains and biases."""
-        current, slope = (
-            self.current(drive),
-            (self.current(drive) - self.current(0.99 * drive)) / (0.01 * drive),
-        )
-        spread = np.cov(self.gains, self.biases, ddof=0)
-        return np.asarray((spread[0, 0] * current**2 + 2 * spread[0, 1] * current + spread[1, 1]) / slope**2)
+        current, spread = self.current(drive), np.cov(self.gains, self.biases, ddof=0)
+        of_currents = spread[0, 0] * current**2 + 2 * spread[0, 1] * current + spread[1, 1]
+        return np.asarray(of_currents / self.slope(drive) ** 2)
 
     def initial_voltages(self, drive: Floats) -> Floats:
         """(pool, neuron): spread between reset and where each would settle, so that no volley starts a trial."""
@@ -127,6 +129,17 @@ def calibrate(neuron: Neuron, neurons: int, dt: float) -> Calibration:
     return Calibration(
         gains, biases, curve.astype(np.float64), float(shared[0] - spread), fano, noise.astype(np.float64)
     )
+
+
+@lru_cache(maxsize=32)
+def current_as_ratio(neuron: Neuron, neurons: int, dt: float) -> Floats:
+    """`Calibration.current` as one ratio of polynomials, for where each neuron must work it out on every tick."""
+    calibration, drives = calibrate(neuron, neurons, dt), np.linspace(0.015, MOST_DRIVE**0.5, 200) ** 2
+    importance = 1 / (calibration.slope(drives) * np.sqrt(drives + 0.01))
+    fastest = 1 / (neuron.refractory * neuron.peak_rate)
+    return fit_saturating(
+        drives, calibration.current(drives), importance, RATIO_DEGREE - 1, fastest
+    ).as_ratio()
 
 
 def _spread_evenly(count: int, irrational: float) -> Floats:

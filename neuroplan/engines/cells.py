@@ -63,14 +63,18 @@ class Trials(NamedTuple):
 
 
 @helper
-def logarithm(subunits: Singles, z: Vector) -> Vector:
-    """ln z, or what a branch's saturating subunits make of it, given as one ratio of polynomials."""
-    if len(subunits) == 0:
-        return log(z)
-    above, below = repeated(subunits[0, 0]), repeated(subunits[0, 1])
-    for power in range(1, len(subunits)):
-        above, below = above * z + subunits[power, 0], below * z + subunits[power, 1]
+def ratio(polynomials: Singles, degree: int, x: Vector) -> Vector:
+    """From rows of (numerator, denominator), with the highest power first."""
+    above, below = repeated(polynomials[0, 0]), repeated(polynomials[0, 1])
+    for row in range(1, degree + 1):
+        above, below = above * x + polynomials[row, 0], below * x + polynomials[row, 1]
     return above / below
+
+
+@helper
+def logarithm(subunits: Singles, z: Vector) -> Vector:
+    """ln z, or what a branch's saturating subunits make of it."""
+    return ratio(subunits, len(subunits) - 1, z) if len(subunits) else log(z)
 
 
 @helper

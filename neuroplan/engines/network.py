@@ -5,12 +5,14 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from neuroplan.circuit.contacts import TOTAL
 from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.circuit.network import Connectivity, Network
-from neuroplan.circuit.neuron import calibrate
+from neuroplan.circuit.neuron import calibrate, current_as_ratio
+from neuroplan.compiling import WIDTH
 from neuroplan.engines import network_kernel as kernel
 from neuroplan.engines.base import Epoch, Probes, Seeds, State
-from neuroplan.engines.cells import STREAMS, Singles, Unsigned
+from neuroplan.engines.cells import STREAMS, Integers, Singles, Unsigned
 from neuroplan.engines.compiled import (
     NEVER_FIRES,
     Compiled,
@@ -43,11 +45,17 @@ def _operations(circuit: Circuit) -> Unsigned:
     return np.select(list(rules.values()), list(rules), kernel.LOGARITHMIC).astype(np.uint32)
 
 
+def _packed(patterns: Singles) -> Integers:
+    size, parts = patterns.shape[1], np.rint(patterns * TOTAL).astype(np.uint32)
+    pairs = parts | np.roll(parts, -WIDTH, axis=1) << 16
+    return pairs.take(np.arange(size + rounded_up(size, 8 * WIDTH)) % size, axis=1).view(np.int32)
+
+
 def _z_rows(circuit: Circuit, watched: Indices) -> Indices:
-    """Row 0 holds ones. Branches share the others, which then stay in the cache, unless they are read later."""
+    """Rows 0 and 1 hold ones and zeros. Branches share the others, which then stay in the cache, unless they are read later."""
     branches = circuit.branches
     rank = np.arange(len(branches.pool)) - np.searchsorted(branches.pool, branches.pool)
-    rows, is_watched = np.where(branches.gain == 0, 2 + rank, 1), np.isin(branches.pool, watched)
+    rows, is_watched = np.where(branches.gain == 0, 3 + rank, 2), np.isin(branches.pool, watched)
     return np.where(is_watched, rows.max() + np.cumsum(is_watched), rows)
 
 
@@ -66,8 +74,7 @@ class SingleNeurons(Compiled):
         self._length = rounded_up(network.n_neurons, _BITS)
         somas = spiking_somas(rewired, dt, probes, lambda pools, neurons: pools * size + neurons)
         self.somas = somas._replace(
-            gains=padded(np.tile(somas.gains, len(rewired.pools)), self._length),
-            biases=padded(np.tile(somas.biases, len(rewired.pools)), self._length, NEVER_FIRES),
+            gains=padded(somas.gains), biases=padded(somas.biases, filling=NEVER_FIRES)
         )
         self._layout = self._lay_out()
 
@@ -75,7 +82,6 @@ class SingleNeurons(Compiled):
         network, dale, size = self.network, self.network.dale, self.circuit.neurons
         branches, projections, pools = dale.circuit.branches, dale.circuit.synapses, len(dale.circuit.pools)
         row, contacts = rounded_up(size), network.contacts
-        outgoing = np.argsort(projections.source, kind="stable")
         watched, neurons = np.array(self.probes.watched, dtype=np.intp).reshape(-1, 2).T
         z_rows, (whose, watched_branches) = (
             _z_rows(dale.circuit, watched),
@@ -85,12 +91,11 @@ class SingleNeurons(Compiled):
         return kernel.Layout(
             size=size,
             row=row,
-            patterns=padded(contacts.patterns[:, np.arange(size + row) % size]),
+            patterns=_packed(contacts.patterns),
             shifts=contacts.shifts.astype(np.uint32),
-            outgoing=outgoing.astype(np.uint32),
-            first_outgoing=_firsts(projections.source[outgoing], pools),
+            sources=projections.source.astype(np.uint32),
             decays=decays.astype(np.float32),
-            jumps=((1 - decays) / (self.circuit.neuron.peak_rate * self.tick)).astype(np.float32),
+            jumps=((1 - decays) / (self.circuit.neuron.peak_rate * self.tick * TOTAL)).astype(np.float32),
             tonic=dale.tonic[projections.source].astype(np.float32),
             strengths=padded(contacts.strengths),
             strength_rows=contacts.roles.astype(np.uint32),
@@ -102,6 +107,7 @@ class SingleNeurons(Compiled):
             modulator_at=(row * np.append(z_rows, 0)[branches.modulator]).astype(np.uint32),
             first_branch=_firsts(branches.pool, pools),
             subunits=subunits_of(self.circuit),
+            current=current_as_ratio(self.circuit.neuron, size, self.dt).astype(np.float32),
             pool_of=np.arange(pools, dtype=np.uint32).repeat(size),
             delays=np.maximum(np.rint(contacts.delays.ravel() / self.tick), 1).astype(np.uint32),
             watched=np.append(
@@ -122,7 +128,7 @@ class SingleNeurons(Compiled):
             z=z,
             products=zeros((row,)),
             exponents=zeros((row,)),
-            drives=zeros((self._length + row,)),
+            pushes=padded([], self._length + row, NEVER_FIRES),
             fired=zeros((self._length // _BITS,), np.uint64),
             rates=zeros(self.somas.synapse_speeds.shape),
         )
@@ -136,9 +142,8 @@ class SingleNeurons(Compiled):
         ticks_ahead = 1 << int(layout.delays.max()).bit_length()
         state.hidden["synapses"] = kernel.Synapses(
             currents=currents,
-            fading=np.ones((trials, len(dale.tau)), dtype=np.float32),
             queue=np.empty((trials, ticks_ahead, self._length), dtype=np.uint32),
-            queued=zeros((trials, ticks_ahead), np.uint32),
+            queued=zeros((trials, ticks_ahead, rates.shape[1]), np.uint32),
             samples=np.zeros((trials, last_tick, len(layout.watched)), dtype=np.float32),
         )
         state.hidden["rest"] = rates, self._rewiring.scatter(rates)

@@ -40,8 +40,8 @@ _HEADER = f'''"""One trial of a spiking circuit in Brian2, up to its first decis
     python SCRIPT [numpy | cython | cpp_standalone]
 
 First come the equations and the network, then the trial, and last this circuit's numbers and pools. The
-`current_polynomial` turns a pool's drive into the current at which these neurons fire at that share of their
-peak rate. If you change the membrane, fit it again.
+`current_polynomial` (in a network of single neurons, the `current_ratio`) turns a drive into the current at which
+these neurons fire at that share of their peak rate. If you change the membrane, fit it again.
 """'''
 
 
@@ -157,7 +157,7 @@ def _settings(notes: _Notes, recording: Recording, trial: int) -> str:
     known = row.drop(["decided", "forced"], errors="ignore").dropna()
     conditions = {str(name): str(value) for name, value in known.items() if not str(name).endswith("_time")}
     about = {"task": getattr(engine.circuit.task, "name", None), "trial": trial, **conditions}
-    physiology = physiology_of(engine.circuit, engine.dt)
+    physiology = physiology_of(engine.circuit, engine.dt, engine.connectivity is not None)
     return "\n".join(
         [
             "# For the record: the weights below already reflect it.",

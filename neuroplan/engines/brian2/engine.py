@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from neuroplan.circuit.arithmetic import MOST_DRIVE, fit_subunits
 from neuroplan.circuit.form import Circuit
-from neuroplan.circuit.neuron import LEAST_DRIVE, ROOT_CENTRE, calibrate
+from neuroplan.circuit.neuron import LEAST_DRIVE, ROOT_CENTRE, calibrate, current_as_ratio
 from neuroplan.engines.base import Engine, Epoch, Probes, Readout, Seeds, State
 from neuroplan.engines.brian2.program import Program, Results
 from neuroplan.tasks.parsing import Floats
@@ -23,7 +23,7 @@ _MOST_POOL_TICKS = 10_000_000
 """Longer epochs are run in parts, which bounds the memory of Brian2's monitors."""
 
 
-def physiology_of(circuit: Circuit, dt: float) -> dict[str, Any]:
+def physiology_of(circuit: Circuit, dt: float, single_neurons: bool = False) -> dict[str, Any]:
     """The neurons and dendrites, as the plain numbers that `build_network` takes."""
     neuron, calibration = circuit.neuron, calibrate(circuit.neuron, circuit.neurons, dt)
     fit = fit_subunits(circuit.subunits) if circuit.arithmetic == "log-dendrite" else None
@@ -33,6 +33,11 @@ def physiology_of(circuit: Circuit, dt: float) -> dict[str, Any]:
         "gains": calibration.gains.tolist(),
         "biases": calibration.biases.tolist(),
         "current_polynomial": calibration.coefficients.tolist(),
+        **(
+            {"current_ratio": current_as_ratio(neuron, circuit.neurons, dt).tolist()}
+            if single_neurons
+            else {}
+        ),
         "root_centre": ROOT_CENTRE,
         "least_drive": LEAST_DRIVE,
         "most_drive": MOST_DRIVE,
@@ -74,7 +79,7 @@ class Brian2(Engine):
         self._wanted += ["spikes.i", "spikes.t"] * bool(len(self._unit_of))
         self._wanted += ["counts.spike_count"] * bool(probes.ticks_per_bin)
         order = {
-            "physiology": physiology_of(circuit, dt),
+            "physiology": physiology_of(circuit, dt, self.connectivity is not None),
             "wiring": self.wiring(),
             "monitors": {"probed": len(self._unit_of), "count_spikes": probes.ticks_per_bin > 0},
         }

@@ -26,8 +26,8 @@ current : 1
 """
 DRIVE = """
 drive = clip(scale * exp(clip(exponent, -30, 30)) + offset, 0, most_drive)
-root = sqrt(sqrt(clip(drive, least_drive, inf))) - root_centre
-current = int(drive > 0) * ({polynomial}) + int(drive <= 0) * silent_current
+{curve}
+current = int(drive > 0) * curve + int(drive <= 0) * silent_current
 """
 BRANCH = """
 z = synaptic + constant_input : 1
@@ -94,14 +94,24 @@ def _pools(physiology: Mapping[str, Any], taus: Any, tick: Any) -> Any:
     return pools
 
 
+def _polynomial(coefficients: Any, variable: str) -> str:
+    text = "0"
+    for coefficient in coefficients:
+        text = f"({text} * {variable} + {coefficient!r})"
+    return text
+
+
 def _trunks(physiology: Mapping[str, Any], count: int, tick: Any) -> Any:
     constants = ("most_drive", "least_drive", "root_centre", "silent_current")
     namespace = {name: physiology[name] for name in constants}
     trunks = b2.NeuronGroup(count, TRUNK, namespace=namespace, clock=tick, name="trunks")
-    polynomial = "0"
-    for coefficient in physiology["current_polynomial"]:
-        polynomial = f"({polynomial}) * root + {coefficient!r}"
-    trunks.run_regularly(DRIVE.format(polynomial=polynomial), when="before_groups", order=3, name="drive")
+    root = "root = sqrt(sqrt(clip(drive, least_drive, inf))) - root_centre"
+    curve = f"{root}\ncurve = " + _polynomial(physiology["current_polynomial"], "root")
+    if "current_ratio" in physiology:
+        curve = "curve = " + " / ".join(
+            _polynomial(each, "drive") for each in zip(*physiology["current_ratio"], strict=True)
+        )
+    trunks.run_regularly(DRIVE.format(curve=curve), when="before_groups", order=3, name="drive")
     return trunks
 
 
