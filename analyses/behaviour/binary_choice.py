@@ -9,13 +9,14 @@ from analyses.framework.bench import Bench, across_levels
 from analyses.framework.claims import Claim, Result, Settings
 from analyses.framework.course import settled
 from analyses.framework.estimates import mean
+from analyses.framework.levels import LEVELS, NETWORK
 from analyses.framework.preferences import Experiment, single_steps
 
 _POSTERIORS = {1: 0.57, 2: 0.64, 3: 0.70}
 
 
 def run(settings: Settings) -> Result:
-    return across_levels(settings, _at_level, rows=1)
+    return across_levels(settings, _at_level, rows=1, levels=(*LEVELS, NETWORK))
 
 
 def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:

@@ -7,11 +7,12 @@ from matplotlib.axes import Axes
 import neuroplan as npl
 from analyses.framework.bench import Bench, across_levels
 from analyses.framework.claims import Claim, Result, Settings
+from analyses.framework.levels import LEVELS, NETWORK
 from analyses.framework.preferences import Experiment, single_steps
 
 
 def run(settings: Settings) -> Result:
-    return across_levels(settings, _at_level, rows=2)
+    return across_levels(settings, _at_level, rows=2, levels=(*LEVELS, NETWORK))
 
 
 def _at_level(bench: Bench, before: Axes, after: Axes) -> Iterator[Claim]:

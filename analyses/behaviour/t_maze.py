@@ -9,13 +9,14 @@ from analyses.framework import panels
 from analyses.framework.bench import Bench, across_levels
 from analyses.framework.claims import Claim, Result, Settings
 from analyses.framework.estimates import mean
+from analyses.framework.levels import LEVELS, NETWORK
 from analyses.framework.preferences import T_MAZE_ROUTES, Experiment
 
 _EARLY_ITERATIONS = (2, 5)
 
 
 def run(settings: Settings) -> Result:
-    return across_levels(settings, _at_level, rows=3)
+    return across_levels(settings, _at_level, rows=3, levels=(*LEVELS, NETWORK))
 
 
 def _at_level(bench: Bench, hungry: Axes, reversal: Axes, thirsty: Axes) -> Iterator[Claim]:

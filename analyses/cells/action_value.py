@@ -12,7 +12,7 @@ from analyses.framework import panels
 from analyses.framework.bench import PAPER_TRIALS, Bench, across_levels
 from analyses.framework.claims import Claim, Result, Settings, near
 from analyses.framework.estimates import logistic_fit, slopes
-from analyses.framework.levels import CIRCUIT_LEVELS
+from analyses.framework.levels import CIRCUIT_LEVELS, NETWORK
 
 _PAIRS = 11 * 11
 _MOST_ITERATIONS = 150
@@ -32,7 +32,9 @@ _SUPPLIED = (
 
 
 def run(settings: Settings) -> Result:
-    return replace(across_levels(settings, _at_level, rows=3, levels=CIRCUIT_LEVELS), supplied=_SUPPLIED)
+    return replace(
+        across_levels(settings, _at_level, rows=3, levels=(*CIRCUIT_LEVELS, NETWORK)), supplied=_SUPPLIED
+    )
 
 
 def _at_level(bench: Bench, choices: Axes, preferred: Axes, other: Axes) -> Iterator[Claim]:

@@ -11,13 +11,13 @@ from analyses.framework.bench import BOUND, Bench, across_levels
 from analyses.framework.claims import Claim, Result, Settings
 from analyses.framework.course import at_choice
 from analyses.framework.estimates import mean, slopes
-from analyses.framework.levels import EXACT
+from analyses.framework.levels import EXACT, LEVELS, NETWORK
 
 _TROUGH, _ARMS = "2:1", ("1:3", "6:1")
 
 
 def run(settings: Settings) -> Result:
-    return across_levels(settings, _at_level, rows=1)
+    return across_levels(settings, _at_level, rows=1, levels=(*LEVELS, NETWORK))
 
 
 def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:

@@ -8,13 +8,13 @@ from analyses.cells import juice
 from analyses.framework.bench import Bench, across_levels
 from analyses.framework.claims import Claim, Result, Settings
 from analyses.framework.estimates import slopes
-from analyses.framework.levels import CIRCUIT_LEVELS
+from analyses.framework.levels import CIRCUIT_LEVELS, NETWORK
 
 _POST_OFFER_ITERATIONS = (1, 5)
 
 
 def run(settings: Settings) -> Result:
-    return across_levels(settings, _at_level, rows=2, levels=CIRCUIT_LEVELS)
+    return across_levels(settings, _at_level, rows=2, levels=(*CIRCUIT_LEVELS, NETWORK))
 
 
 def _at_level(bench: Bench, *axes: Axes) -> Iterator[Claim]:

@@ -12,7 +12,7 @@ from analyses.framework import panels
 from analyses.framework.claims import Claim, Result, Settings
 from analyses.framework.course import ITERATION, Course
 from analyses.framework.estimates import Estimate
-from analyses.framework.levels import EXACT, LEVELS, MESSAGES, RATE, SPIKING, Level
+from analyses.framework.levels import EXACT, LEVELS, MESSAGES, NETWORK, RATE, SPIKING, Level
 
 BOUND = 0.8
 PAPER_TRIALS = 1000
@@ -143,9 +143,9 @@ def across_levels(
 ) -> Result:
     """A column of `rows` panels for each level, which `at_level(bench, *axes)` draws as it makes its claims.
 
-    A quick run leaves out rates and multiplicative spikes; log-dendrite spikes are the harder test.
+    A quick run leaves out rates, multiplicative spikes and the network; log-dendrite spikes stand for them.
     """
-    levels = [level for level in levels if not (settings.quick and level in (RATE, SPIKING))]
+    levels = [level for level in levels if not (settings.quick and level in (RATE, SPIKING, NETWORK))]
     figure, columns = panels.grid(rows, len(levels))
     claims = [
         claim

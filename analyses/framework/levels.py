@@ -12,7 +12,7 @@ class Level:
 
     @property
     def spikes(self) -> bool:
-        return self.engine == "spiking"
+        return self.engine in ("spiking", "network")
 
 
 EXACT = Level("exact", "exact")
@@ -20,6 +20,8 @@ MESSAGES = Level("messages", "messages")
 RATE = Level("rate", "rate")
 SPIKING = Level("spiking multiplicative", "spiking")
 LOG_DENDRITE = Level("spiking log-dendrite", "spiking", "log-dendrite")
+NETWORK = Level("network log-dendrite", "network", "log-dendrite")
+"""Single neurons and synapses. It is the slowest level, so only the central results are run at it."""
 
 SPIKING_LEVELS = (SPIKING, LOG_DENDRITE)
 CIRCUIT_LEVELS = (MESSAGES, RATE, *SPIKING_LEVELS)

@@ -23,8 +23,16 @@ _KIND_OF_REGION = {"striatum": "inhibitory", PALLIDUM: "inhibitory"} | dict.from
 )
 _PALLIDAL_RATE = MOST_DRIVE
 """With a silent striatum. No striatal rate can then silence the pallidum and go unheard."""
-RELAY_SYNAPSE = 0.005
-"""The seconds over which a relay filters its input. Its output has the time constant of the pool that it relays."""
+_RELAY_SYNAPSE = 0.005
+"""The seconds over which a relay filters its input."""
+_RELAY_LAG = 0.0075
+"""The seconds that a relay adds to a path. Its synapses are that much quicker than its source's, or a pool that is
+both factor and divisor would arrive at two times, and a strong loop through it would oscillate."""
+_QUICKEST_RELAY = 0.01
+"""But they are not made quicker than this, as that would let too much noise through."""
+_TAU_PER_GAIN, _SLOWEST_FOR_GAIN = 0.0025, 0.02
+"""A steep branch has synapses at least this slow, in seconds. With quick ones, the delays of axons and relays would
+let it lock its pool into an oscillation at the neurons' firing rate."""
 _ROUNDING = 1e-9
 
 
@@ -103,7 +111,7 @@ def obeying_dale(circuit: Circuit) -> Dale:
         len(circuit.branches.pool) + np.arange(len(relayed)),
     )
     strengths = np.bincount(projection_of, weights, len(keys)) * np.where(needs_relay & excites, -1, 1)
-    tonic, taus = _PALLIDAL_RATE * is_pallidal, circuit.pools.tau.to_numpy(np.float64)
+    sources = np.where(needs_relay, count + np.searchsorted(relayed, origin), origin)
 
     ones = np.ones(len(relayed))
     rewired = replace(
@@ -117,11 +125,12 @@ def obeying_dale(circuit: Circuit) -> Dale:
         ),
         synapses=Terms(
             np.append(branch, relay_branches),
-            np.append(np.where(needs_relay, count + np.searchsorted(relayed, origin), origin), relayed),
+            np.append(sources, relayed),
             np.append(strengths, np.where(is_pallidal, -1.0, 1.0)),
             np.zeros((len(keys) + len(relayed), 2), dtype=np.intp),
         ),
     )
+    least_tau = np.minimum(_TAU_PER_GAIN * np.abs(circuit.branches.gain[branch]), _SLOWEST_FOR_GAIN)
     net_weights = sparse.vstack(
         [sparse.diags_array(signs) @ by_pair[pair], sparse.csr_array((len(relayed), len(weights)))],
         format="csr",
@@ -129,8 +138,10 @@ def obeying_dale(circuit: Circuit) -> Dale:
     return Dale(
         rewired,
         relayed,
-        np.append(np.zeros(count), tonic),
-        np.append(taus[origin], RELAY_SYNAPSE * ones),
+        np.append(np.zeros(count), _PALLIDAL_RATE * is_pallidal),
+        np.append(
+            np.maximum(rewired.pools.tau.to_numpy(np.float64)[sources], least_tau), _RELAY_SYNAPSE * ones
+        ),
         net_weights,
         np.append(np.bincount(pair)[pair] == 1, ones < 0),
     )
@@ -143,6 +154,7 @@ def _relay_pools(
     return pools.assign(
         region=np.where(is_pallidal, PALLIDUM, pools.region),
         label=role + pools.label.to_numpy(str),
+        tau=np.maximum(pools.tau - _RELAY_LAG, np.minimum(pools.tau, _QUICKEST_RELAY)),
         scale=1.0,
         kind="inhibitory",
         is_relay=True,

@@ -52,7 +52,7 @@ def _packed(patterns: Singles) -> Integers:
 
 
 def _z_rows(circuit: Circuit, watched: Indices) -> Indices:
-    """Rows 0 and 1 hold ones and zeros. Branches share the others, which then stay in the cache, unless they are read later."""
+    """Rows 0 and 1 hold ones and zeros. Branches that are not read later share a row, which stays in the cache."""
     branches = circuit.branches
     rank = np.arange(len(branches.pool)) - np.searchsorted(branches.pool, branches.pool)
     rows, is_watched = np.where(branches.gain == 0, 3 + rank, 2), np.isin(branches.pool, watched)
@@ -135,23 +135,23 @@ class SingleNeurons(Compiled):
 
     def start(self, seeds: Seeds, traces: Floats, first_tick: int, last_tick: int) -> State:
         dale, layout, trials = self.network.dale, self._layout, len(seeds)
-        rates = dale.rates(traces)
-        state = super().start(seeds, rates, first_tick, last_tick)
+        rest = self._rewiring.rest(traces)
+        state = super().start(seeds, rest.rates, first_tick, last_tick)
         currents = zeros((trials, len(dale.tau), layout.row))
-        currents[:] = self._rewiring.first_currents(rates)[..., None]
+        currents[:] = self._rewiring.first_currents(rest)[..., None]
         ticks_ahead = 1 << int(layout.delays.max()).bit_length()
         state.hidden["synapses"] = kernel.Synapses(
             currents=currents,
             queue=np.empty((trials, ticks_ahead, self._length), dtype=np.uint32),
-            queued=zeros((trials, ticks_ahead, rates.shape[1]), np.uint32),
+            queued=zeros((trials, ticks_ahead, rest.rates.shape[1]), np.uint32),
             samples=np.zeros((trials, last_tick, len(layout.watched)), dtype=np.float32),
         )
-        state.hidden["rest"] = rates, self._rewiring.scatter(rates)
+        state.hidden["rest"] = rest
         state.samples = state.hidden["synapses"].samples if self.probes.watched else None
         return state
 
     def advance(self, state: State, epoch: Epoch) -> NDArray[np.bool_]:
-        rewired = self._rewiring.plain(epoch, *state.hidden["rest"])
+        rewired = self._rewiring.rewired(epoch, state.hidden["rest"])
         plain = (np.ascontiguousarray(each, dtype=np.float32) for each in rewired)
         settings = kernel.Settings(epoch.until, *plain)
         return self.run(kernel.advance, state, epoch, self._layout, state.hidden["synapses"], settings)

@@ -1,55 +1,82 @@
 """An epoch of a circuit, as the weights and inputs of its network."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from neuroplan.circuit.network import Network
 from neuroplan.circuit.neuron import REGULARITY_INTERVALS, calibrate
-from neuroplan.engines.epoch import Epoch, Plain
+from neuroplan.engines.epoch import Epoch
 from neuroplan.tasks.parsing import Floats
 
 _MOST_CORRECTION = 1.0
-"""To the log of a drive. Scatter that asks for more meets the floor or the ceiling, which bound its bias."""
+"""By a linear branch, to the log of a drive. Scatter that asks for more meets the ceiling, which bounds its bias."""
+
+
+class Rewired(NamedTuple):
+    """The fields of `Plain`, for the projections, branches and pools of a network, and one more."""
+
+    weights: Floats
+    inputs: Floats
+    scale: Floats
+    offset: Floats
+    bends: Floats
+    """With a bend b, a branch takes the logarithm of z · (1 + b / (z² + 4|b|)) in place of z."""
+
+
+class Rest(NamedTuple):
+    rates: Floats
+    """(trial, pool), with the relays."""
+    scatter: Floats
+    """(trial, projection): the variance that a current of weight 1 has beyond that of the pool it stands for."""
 
 
 class Rewiring:
     """Turns epochs into their network's terms.
 
     A neuron hears only a sample of a pool, so its input strays from the pool's mean. A curved branch would turn
-    that scatter into a bias: the mean of z^g is too high by g(g − 1)/2 times z's relative variance. Each
-    branch gets a steady current that cancels this at the resting rates. It hangs on the weights, never on spikes.
+    that scatter into a bias: the mean of z^g is too high by g(g − 1)/2 times z's relative variance. So each
+    branch's curve is bent a little the other way. The bend hangs on the weights and the resting rates alone.
     """
 
     def __init__(self, network: Network, dt: float) -> None:
         self._network, self._dale, self._tick = network, network.dale, 2 * dt
         self._calibration = calibrate(network.circuit.neuron, network.circuit.neurons, dt)
+        self._sources = network.dale.circuit.synapses.source
         self._sums = network.dale.circuit.synapses.sums(len(network.dale.circuit.branches.pool))
 
-    def first_currents(self, rest: Floats) -> Floats:
+    def rest(self, traces: Floats) -> Rest:
+        """From the starting rates of the circuit's own pools."""
+        circuit, calibration, rates = self._network.circuit, self._calibration, self._dale.rates(traces)
+        heard, spikes_per_tau = (
+            np.maximum(rates[:, self._sources], 1e-3),
+            self._dale.tau * circuit.neuron.peak_rate,
+        )
+        lasting = calibration.count_variance(heard)
+        regularity = 1 + heard * spikes_per_tau / REGULARITY_INTERVALS
+        in_time = (lasting + (heard - lasting) / regularity) / (2 * spikes_per_tau)
+        sampled = np.square(self._network.contacts.patterns[:1]).sum() - 1 / circuit.neurons
+        # The noise that a whole relay pool shares is new as well.
+        shared = (self._sources >= len(circuit.pools)) / circuit.neurons
+        return Rest(rates, (sampled + shared) * in_time + sampled * calibration.rate_variance(heard))
+
+    def first_currents(self, rest: Rest) -> Floats:
         """(trial, projection): higher than the rates, as no spikes are on their way when a trial starts."""
         lag = max(self._network.contacts.delays.mean() - self._tick, 0)
-        return np.asarray(rest[:, self._dale.circuit.synapses.source] * np.exp(lag / self._dale.tau))
+        return np.asarray(rest.rates[:, self._sources] * np.exp(lag / self._dale.tau))
 
-    def scatter(self, rest: Floats) -> Floats:
-        """(trial, projection): the variance across neurons of the current at these rates, for a weight of 1."""
-        network, calibration, peak = self._network, self._calibration, self._network.circuit.neuron.peak_rate
-        rates, tau = np.maximum(rest[:, self._dale.circuit.synapses.source], 1e-3), self._dale.tau
-        lasting = calibration.count_variance(rates)
-        in_time = (lasting + (rates - lasting) / (1 + tau * peak * rates / REGULARITY_INTERVALS)) / (
-            2 * peak * tau
+    def rewired(self, epoch: Epoch, rest: Rest) -> Rewired:
+        dale, branches, (weights, inputs) = (
+            self._dale,
+            self._dale.circuit.branches,
+            epoch.weights_and_inputs(),
         )
-        squares = np.square(network.contacts.patterns[:1]).sum() - 1 / network.circuit.neurons
-        return np.asarray(squares * (in_time + calibration.rate_variance(rates)))
-
-    def plain(self, epoch: Epoch, rest: Floats, scatter: Floats) -> Plain:
-        dale, (weights, inputs) = self._dale, epoch.weights_and_inputs()
-        branches, sources = dale.circuit.branches, dale.circuit.synapses.source
         weights = dale.weights(weights)
         inputs = np.hstack([inputs, np.tile(dale.tonic[len(epoch.circuit.scale) :], (len(inputs), 1))])
-        z = inputs + (self._sums @ (weights * (rest - dale.tonic)[:, sources]).T).T
-        variance = (self._sums @ (weights**2 * scatter).T).T
-        gains = branches.gain * np.where(branches.modulator < 0, 1, z[:, branches.modulator])
-        z = np.maximum(z, 2 * np.sqrt(variance) + 1e-30)
-        shifts = np.where(branches.linear, -gains, (1 - gains) / z) * variance / 2
-        effect = np.abs(shifts * gains / np.where(branches.linear, 1, z))
-        shifts *= (gains != 0) / np.maximum(effect / _MOST_CORRECTION, 1)
-        return Plain(weights, inputs + shifts, *epoch.scale_and_offset(dale.circuit.scale))
+        resting = inputs + (self._sums @ (weights * (rest.rates - dale.tonic)[:, self._sources]).T).T
+        gains = branches.gain * np.where(branches.modulator < 0, 1, resting[:, branches.modulator])
+        half_variance = (self._sums @ (weights**2 * rest.scatter).T).T / 2
+        excess = np.maximum(gains**2 * half_variance / _MOST_CORRECTION, 1)
+        inputs -= branches.linear * gains * half_variance / excess
+        bends = (~branches.linear & (gains != 0)) * (1 - gains) * half_variance
+        return Rewired(weights, inputs, *epoch.scale_and_offset(dale.circuit.scale), bends)

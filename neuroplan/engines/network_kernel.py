@@ -73,13 +73,14 @@ class Synapses(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """A `Plain` epoch."""
+    """A `Rewired` epoch."""
 
     until: Ticks
     weights: Singles
     inputs: Singles
     scale: Singles
     offset: Singles
+    bends: Singles
 
 
 class Scratch(NamedTuple):
@@ -158,7 +159,15 @@ def _filter_pair(current: tuple[Any, ...], at: int, packed: Vector) -> None:
 
 
 @helper
-def _apply_branch(layout: Layout, branch: int, products: Singles, exponents: Singles, work: Scratch) -> None:
+def _bent(z: Vector, bend: float, floor: float) -> Vector:
+    z = z + bend * z / (z * z + (4 * abs(bend) + 1e-20))
+    return where(z > floor, z, floor)
+
+
+@helper
+def _apply_branch(
+    layout: Layout, branch: int, bend: float, products: Singles, exponents: Singles, work: Scratch
+) -> None:
     """Work the branch into the products or the exponents so far, and leave the result in `work`."""
     operation, gain, floor = layout.operations[branch], layout.gains[branch], layout.floors[branch]
     here, modulator, z = layout.z_at[branch], layout.modulator_at[branch], work.z
@@ -168,13 +177,12 @@ def _apply_branch(layout: Layout, branch: int, products: Singles, exponents: Sin
             store(work.products, at, load(products, at) * where(raw > floor, raw, floor))
     elif operation == DIVISOR:
         for at in range(0, layout.row, WIDTH):
-            raw = load(z, here + at)
-            store(work.products, at, load(products, at) / where(raw > floor, raw, floor))
+            store(work.products, at, load(products, at) / _bent(load(z, here + at), bend, floor))
     elif operation != MODULATOR:
         for at in range(0, layout.row, WIDTH):
             raw = load(z, here + at)
             if operation == LOGARITHMIC:
-                raw = cells.logarithm(layout.subunits, where(raw > floor, raw, floor))
+                raw = cells.logarithm(layout.subunits, _bent(raw, bend, floor))
             store(work.exponents, at, load(exponents, at) + gain * load(z, modulator + at) * raw)
 
 
@@ -187,7 +195,7 @@ def _find_pushes(
         products, exponents, has_exponents = work.z[:row], work.z[row:], False
         for branch in range(layout.first_branch[pool], layout.first_branch[pool + 1]):
             _sum_inputs(layout, branch, settings.inputs[trial, branch], weights, arrivals, work.z)
-            _apply_branch(layout, branch, products, exponents, work)
+            _apply_branch(layout, branch, settings.bends[trial, branch], products, exponents, work)
             if layout.operations[branch] >= LOGARITHMIC:
                 exponents, has_exponents = work.exponents, True
             elif layout.operations[branch] != MODULATOR:

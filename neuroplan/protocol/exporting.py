@@ -13,13 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuroplan._version import __version__
-from neuroplan.circuit.dale import RELAY_SYNAPSE
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.network import Network
 from neuroplan.engines import engine_named
 from neuroplan.engines.base import Engine, Epoch, Seeds, State
 from neuroplan.engines.brian2.engine import bound_of, physiology_of
-from neuroplan.engines.network_epoch import Rewiring
+from neuroplan.engines.network_epoch import Rewired, Rewiring
 from neuroplan.errors import NeuroplanError, require_count
 from neuroplan.protocol.settings import Record
 from neuroplan.protocol.simulate import DEFAULT_TRIALS, simulate
@@ -186,12 +185,13 @@ def _keywords(**values_and_defaults: tuple[object, object]) -> str:
 def _pools(notes: _Notes, network: Network | None) -> Iterator[str]:
     circuit, rest = notes.engine.rewired(notes.engine.circuit), notes.rest
     if network:
-        rewiring, rest = Rewiring(network, notes.engine.dt), network.dale.rates(rest)
-        plains = [rewiring.plain(epoch, rest[None], rewiring.scatter(rest[None])) for epoch in notes.epochs]
+        rewiring = Rewiring(network, notes.engine.dt)
+        at_rest = rewiring.rest(rest[None])
+        rest, values = at_rest.rates[0], [rewiring.rewired(epoch, at_rest) for epoch in notes.epochs]
     else:
-        plains = [epoch.plain for epoch in notes.epochs]
+        values = [Rewired(*epoch.plain, 0 * epoch.plain.inputs) for epoch in notes.epochs]
     names, branches = circuit.pools.index.tolist(), circuit.branches
-    weights, inputs, scale, offset = (np.vstack(each).T for each in zip(*plains, strict=True))
+    weights, inputs, scale, offset, bends = (np.vstack(each).T for each in zip(*values, strict=True))
     synapses: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for number, (target, source) in enumerate(
         zip(circuit.synapses.branch, circuit.synapses.source, strict=True)
@@ -202,7 +202,12 @@ def _pools(notes: _Notes, network: Network | None) -> Iterator[str]:
     def written(branch: int, **more: tuple[object, object]) -> str:
         used = {name: _varying(weights[numbers].sum(axis=0)) for name, numbers in synapses[branch].items()}
         if network:
-            more["projections"] = ([numbers[0] for numbers in synapses[branch].values()], [])
+            more["bend"] = (_varying(bends[branch]), 0)
+            firsts = (numbers[0] for numbers in synapses[branch].values())
+            more["projections"] = (
+                [(number, round(network.dale.tau[number].item(), 6)) for number in firsts],
+                [],
+            )
         return f"Branch({used!r}{_keywords(input=(_varying(inputs[branch]), 0), **more)}"
 
     yield "# A tuple holds a value for each of the PERIODS. Synapses whose weight is 0 in all are left out."
@@ -210,8 +215,7 @@ def _pools(notes: _Notes, network: Network | None) -> Iterator[str]:
     edges = np.searchsorted(branches.pool, np.arange(len(names) + 1))
     for pool, (name, region, tau) in enumerate(circuit.pools[["region", "tau"]].itertuples()):
         more = _keywords(scale=(_varying(scale[pool]), 1), offset=(_varying(offset[pool]), 0))
-        if network and circuit.pools.is_relay.iloc[pool]:
-            more += _keywords(tonic=(network.dale.tonic[pool].item(), 0), input_tau=(RELAY_SYNAPSE, None))
+        more += _keywords(tonic=(network.dale.tonic[pool].item() if network else 0, 0))
         yield f"    {name!r}: Pool({region!r}, rest={rest[pool]:.4f}, tau={tau}{more}, branches=["
         for branch in range(edges[pool], edges[pool + 1]):
             if branches.gain[branch]:

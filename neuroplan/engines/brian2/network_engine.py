@@ -37,17 +37,19 @@ class Brian2Network(Brian2):
         return super().wiring() | own | {"contacts": self.network.contacts}
 
     def start(self, seeds: Seeds, traces: Floats, first_tick: int, last_tick: int) -> State:
-        rates = self.network.dale.rates(traces)
-        state = super().start(seeds, rates, first_tick, last_tick)
-        state.hidden["rest"] = rates, self._rewiring.scatter(rates)
+        rest = self._rewiring.rest(traces)
+        state = super().start(seeds, rest.rates, first_tick, last_tick)
+        state.hidden["rest"] = rest
         state.hidden["currents"] = list(
-            self._rewiring.first_currents(rates).repeat(self.circuit.neurons, axis=1)
+            self._rewiring.first_currents(rest).repeat(self.circuit.neurons, axis=1)
         )
         return state
 
     def values(self, state: State, epoch: Epoch, trial: int) -> dict[str, Any]:
-        plain = self._rewiring.plain(epoch, *state.hidden["rest"])
-        values = {name: each[trial] for name, each in zip(EPOCH_VARIABLES, plain, strict=True)}
+        rewired = self._rewiring.rewired(epoch, state.hidden["rest"])
+        values = {
+            name: each[trial] for name, each in zip((*EPOCH_VARIABLES, "branches.bend"), rewired, strict=True)
+        }
         return values_per_neuron(self.wiring(), values) | {
             "currents.activity": state.hidden["currents"][trial]
         }

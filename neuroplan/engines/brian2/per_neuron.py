@@ -22,6 +22,7 @@ def values_per_neuron(wiring: Mapping[str, Any], values: Mapping[str, Any]) -> d
     return {
         "synapses.weight": weights.ravel(),
         "branches.constant_input": inputs.ravel(),
+        "branches.bend": np.repeat(values["branches.bend"], size),
         **{name: np.tile(values[name], size) for name in ("trunks.scale", "trunks.offset")},
     }
 

@@ -39,10 +39,11 @@ modulator : integer (constant)
 modulation : 1 (linked)  # the z of the branch `modulator`
 is_linear : 1 (constant)
 lowest : 1 (constant)
+bend : 1  # in a single neuron, it cancels the bias that the scatter of z would give
 term : 1  # in the exponent of the pool's drive
 """
 TERM = """
-floored = clip(z, lowest, inf)
+floored = clip({heard}, lowest, inf)
 power = gain * (is_modulated * modulation + 1 - is_modulated)
 term = power * (is_linear * z + (1 - is_linear) * ({logarithm}))
 """
@@ -129,6 +130,7 @@ def build_dendrites(
 ) -> list[Any]:
     """Branches that weigh the `activity` of the sources, and add their terms to the trunks."""
     logarithm, tick = "log(floored)", trunks.clock
+    heard = "z * (1 + bend / (z * z + 4 * abs(bend) + 1e-20))" if "current_ratio" in physiology else "z"
     if physiology["subunits"]:
         subunits = (f"{weight!r} * floored / (floored + {half!r})" for weight, half in physiology["subunits"])
         logarithm = " + ".join([repr(physiology["subunit_offset"]), *subunits])
@@ -138,7 +140,9 @@ def build_dendrites(
     branches.lowest = np.maximum(wiring["floor"], physiology["floor"])
     branches.is_modulated, branches.modulator = modulators >= 0, np.maximum(modulators, 0)
     branches.modulation = b2.linked_var(branches, "z", index="modulator")
-    branches.run_regularly(TERM.format(logarithm=logarithm), when="before_groups", order=1, name="terms")
+    branches.run_regularly(
+        TERM.format(logarithm=logarithm, heard=heard), when="before_groups", order=1, name="terms"
+    )
 
     model = "weight : 1\nsynaptic_post = weight * activity_pre : 1 (summed)"
     synapses = b2.Synapses(sources, branches, model, namespace={}, clock=tick, name="synapses")

@@ -82,17 +82,10 @@ class SingleNeurons(WholePools):
         self.contacts = draw_contacts(**settings)
 
     def build(self, physiology: Mapping[str, Any], wiring: dict[str, Any], pools: Sequence[Pool]) -> Any:
-        ends = [
-            (pools[i], pools[wiring["pool"][j]])
-            for i, j in zip(wiring["source"], wiring["target"], strict=True)
-        ]
         wiring["contacts"], wiring["tonic"] = self.contacts, [pool.tonic for pool in pools]
-        wiring["projection_tau"] = [target.input_tau or source.tau for source, target in ends]
         network = build_single_neurons(physiology, wiring)
-        if ends:
-            network["currents"].activity = np.repeat(
-                [source.rest for source, _ in ends], len(physiology["gains"])
-            )
+        if rest := [pools[source].rest for source in wiring["source"]]:
+            network["currents"].activity = np.repeat(rest, len(physiology["gains"]))
         return network
 
     def spread_out(self, wiring: Mapping[str, Any], values: Mapping[str, Any]) -> Mapping[str, Any]:

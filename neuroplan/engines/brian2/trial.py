@@ -34,8 +34,10 @@ class Branch(NamedTuple):
     floor: float = 0.0
     modulator: "Branch | None" = None
     """Its z multiplies the gain."""
-    projections: Sequence[int] = ()
-    """In a network of single neurons, where each weight's synapses lie among the CONTACTS."""
+    projections: Sequence[tuple[int, float]] = ()
+    """In a network of single neurons, for each weight: its synapses' number among the CONTACTS, and their tau."""
+    bend: Varying = 0.0
+    """In a network of single neurons, see BRANCH."""
 
 
 class Pool(NamedTuple):
@@ -51,8 +53,6 @@ class Pool(NamedTuple):
     offset: Varying = 0.0
     tonic: float = 0.0
     """In a network of single neurons, the activity that stands for 0. Its targets take that much off."""
-    input_tau: float | None = None
-    """For a relay, the time constant of its incoming synapses, in place of their source's."""
 
 
 class WholePools:
@@ -82,11 +82,13 @@ def number_branches(pools: Mapping[str, Pool]) -> tuple[dict[str, Any], dict[str
         **{field: [getattr(branch, field) for branch in listed] for field in ("gain", "linear", "floor")},
         "source": [position[name] for branch in listed for name in branch.weights],
         "target": [index for index, branch in enumerate(listed) for _ in branch.weights],
-        "projection": [number for branch in listed for number in branch.projections],
+        "projection": [number for branch in listed for number, _ in branch.projections],
+        "projection_tau": [tau for branch in listed for _, tau in branch.projections],
     }
     return wiring, {
         "synapses.weight": [weight for branch in listed for weight in branch.weights.values()],
         "branches.constant_input": [branch.input for branch in listed],
+        "branches.bend": [branch.bend for branch in listed],
         "trunks.scale": [pool.scale for pool in pools.values()],
         "trunks.offset": [pool.offset for pool in pools.values()],
     }
