@@ -18,7 +18,7 @@ def test_only_dopamine_cells_may_have_outputs_of_both_signs(name):
     assert set(neurons.kind[excites]) == {"excitatory", "modulatory"}
     assert "excitatory" not in set(neurons.kind[inhibits])
     assert set(neurons.kind[neurons.region == "striatum"]) == {"inhibitory"}
-    assert set(neurons.label[neurons.kind == "modulatory"]) == {"precision", "dopamine release"}
+    assert set(neurons.region[neurons.kind == "modulatory"]) == {"VTA", "SN", "terminals"}
 
 
 def test_neurons_have_different_partners_and_varied_weights_but_equal_totals():
