@@ -1,5 +1,7 @@
 """The tasks of these studies, and how much of the optimum a run achieved."""
 
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -54,6 +56,17 @@ def awkward_task(seed: int) -> npl.Task:
     return npl.Task.from_arrays(moves, rewards, start=0, horizon=horizon, terminal=early, habits=habits)
 
 
+def waiting_task(waits: int, later: float, discount: float = 1.0) -> npl.Task:
+    """A reward of 1 at once, or a `later` one after so many forced waits."""
+    path = [*(f"wait {number + 1}" for number in range(waits)), "large"]
+    moves = {"start": {"sooner": "small", "later": path[0]}} | {
+        here: {"wait": to} for here, to in pairwise(path)
+    }
+    return npl.Task.from_names(
+        moves, {"small": 1, "large": later}, start="start", horizon=waits + 1, discount=discount
+    )
+
+
 def clear_best_action(task: npl.Task) -> str | None:
     """The best first action, if it leads by at least a tenth of the size of its value."""
     values = npl.solve(task).action_values[0, task.start.argmax()].to_series().dropna().sort_values()
@@ -77,3 +90,13 @@ def losses(task: npl.Task, trials: pd.DataFrame) -> Floats:
         for step, state in enumerate(states):
             lost[row] += task.discount**step * given_up.get((state, trial[numbered("choice", step)]), np.inf)
     return np.where(trials.decided, lost, np.inf)
+
+
+def open_maze(size: int, blocked: float = 0.0, seed: int = 0) -> npl.Task:
+    """From one corner to the opposite one, with this share of the other cells blocked at random."""
+    rng = np.random.default_rng(seed)
+    while True:
+        cells = np.where(rng.random((size, size)) < blocked, "#", ".")
+        cells[0, 0], cells[-1, -1] = "S", "G"
+        with suppress(npl.NeuroplanError):
+            return npl.tasks.maze("\n".join(map("".join, cells)))
