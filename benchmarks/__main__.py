@@ -19,6 +19,7 @@ BENCHMARKS = {
     "cores": "scaling:cores",
     "linearity": "scaling:linearity",
     "million": "scaling:million",
+    "large-tasks": "planning:large_tasks",
     "engines": "features:engines",
     "learning": "features:learning",
     "analysis": "features:analysis",

@@ -13,7 +13,7 @@ from analyses.planning.running import ARITHMETICS, act
 from neuroplan.plots.style import GREY, legend
 
 _WAITS = (1, 4, 8)
-_PREMIUMS = np.linspace(-0.06, 0.15, 32)
+_PREMIUMS = np.linspace(-0.06, 0.15, 22)
 """The log of the later reward over the one that the discount alone would make equal."""
 
 

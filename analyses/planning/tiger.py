@@ -11,8 +11,8 @@ from analyses.framework.estimates import mean
 from analyses.planning.running import ARITHMETICS, act
 from neuroplan.plots.style import legend
 
-_COSTS = (0.1, 1, 5, 20, 50)
-_TRIALS = 40
+_COSTS = (0.1, 1, 10, 50)
+_TRIALS = 30
 
 
 def listening(ax: Axes, **options: Any) -> str:

@@ -8,9 +8,12 @@ from neuroplan.cli.model import add_model_arguments, model_from_arguments
 from neuroplan.cli.output import FIGURE_FORMATS, add_output_arguments, progress_bar, results
 
 if TYPE_CHECKING:
+    from neuroplan.protocol.runner import Cost
     from neuroplan.recording.recording import Recording
 
 _MOST_CHOICES_SHOWN = 8
+_COSTLY_SECONDS, _COSTLY_BYTES = 30, 1e9
+_TIME_UNITS = {"hours": 3600, "minutes": 60, "seconds": 1}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     with results(args, Path(args.model).stem, ["recording.nwb", "trials.csv", *figures]) as out:
         with located(args.model), progress_bar("Simulating", total) as advance:
             circuit = experiment.build()
-            recording = simulate(circuit, **arguments, progress=advance)
+            recording = simulate(circuit, **arguments, progress=advance, forecast=_announce)
         # With its model, `neuroplan compare` can run the same circuit on an animal's trials.
         recording = replace(recording, metadata={**recording.metadata, "model": experiment.settings()})
         print(f"{experiment.task.name}: {circuit}")
@@ -44,6 +47,19 @@ def run(args: argparse.Namespace) -> None:
         write_table(recording.trials, out.draft / "trials.csv")
         plots.save_figure(plots.overview(recording), out.draft / f"overview.{args.figure}")
     print(f"Saved recording.nwb, trials.csv, overview.{args.figure} in {out.folder}")
+
+
+def _announce(cost: "Cost") -> None:
+    """Before a costly run, say what it will cost."""
+    if cost.seconds > _COSTLY_SECONDS or max(cost.memory, cost.recording) > _COSTLY_BYTES:
+        unit, length = next(
+            (name, each) for name, each in _TIME_UNITS.items() if each == 1 or cost.seconds > 2 * each
+        )
+        print(
+            f"This will take roughly {cost.seconds / length:.0f} {unit} and {cost.memory / 1e9:.1f} GB of memory, "
+            f"and record {cost.recording / 1e9:.1f} GB. To spend less, use fewer --trials or --set run.record=0.",
+            flush=True,
+        )
 
 
 def _summary(recording: "Recording") -> str:

@@ -61,7 +61,8 @@ def infer(
     `alpha` and `beta` are the shape and rate of the prior over precision, and `precision` clamps it.
     `entropy=False` leaves only expected utility in the policies' values, and `optimism=False` keeps those
     values out of perception. The first `iterations` updates of each step are traced. Updates go on until
-    they converge, or warn after `max_iterations`.
+    they converge, or warn after `max_iterations`. It also warns of beliefs that the least noise would upset, and marks
+    them in `stable`.
     """
     if not isinstance(game, Game):
         raise NeuroplanError(f"infer needs a Game, not a {type(game).__name__}")
@@ -84,6 +85,7 @@ def infer(
     arrays = _gather(_play(game, updates, state_prior, entropy, seen, taken, uniforms))
     arrays["dopamine"] = deconvolve(arrays["precision_trace"], updates.first_precision)
     _report_convergence(arrays["converged"], updates)
+    _report_instability(arrays["stable"])
 
     settings = {"game": game.name, "alpha": alpha, "beta": beta, "state_prior": state_prior, "seed": seed}
     result = _labelled(game, arrays, settings)
@@ -143,6 +145,7 @@ def _play(
             "expected_utility": np.vecdot(policies @ utility[step], settled.states),
             "entropy": np.vecdot(policies @ entropy[step], settled.states),
             "converged": settled.converged,
+            "stable": settled.stable,
             "precision_trace": settled.precision_trace,
             "state_trace": settled.state_trace,
             "action_trace": settled.action_trace,
@@ -233,6 +236,16 @@ def _report_convergence(converged: NDArray[np.bool_], updates: Updates) -> None:
             f"infer did not converge within max_iterations={updates.max_iterations} on "
             f"{(~converged).sum()} of {converged.size} steps, first on step {converged.all(0).argmin()}; "
             "`converged` marks them",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+
+
+def _report_instability(stable: NDArray[np.bool_]) -> None:
+    if not stable.all():
+        warnings.warn(
+            f"infer settled on an unstable fixed point on {(~stable).sum()} of {stable.size} steps, first on step "
+            f"{stable.all(0).argmin()}; noise, as in a circuit, would tip the beliefs to one side. `stable` marks them",
             RuntimeWarning,
             stacklevel=3,
         )

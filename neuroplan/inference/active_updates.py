@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from neuroplan.tasks.parsing import Floats
 
 TOLERANCE = 1e-10
+_POWER_ITERATIONS = 12
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Settled:
     policy_logits: Floats
     precision: Floats
     converged: NDArray[np.bool_]
+    stable: NDArray[np.bool_]
     state_trace: Floats
     action_trace: Floats
     precision_trace: Floats
@@ -90,4 +92,31 @@ def settle(
             precision_trace[:, span] = precision[:, None]
         if finished:
             break
-    return Settled(states, logits, precision, converged, state_trace, action_trace, precision_trace)
+    # A belief that is certain, or that values cannot sway, has nowhere else to go.
+    stable, doubtful = np.ones(agents, bool), converged & (states.max(-1) < 1 - TOLERANCE) & updates.optimism
+    if doubtful.any():
+        stable[doubtful] = (
+            _growth(updates, values, states[doubtful], policies[doubtful], precision[doubtful]) <= 1
+        )
+    return Settled(states, logits, precision, converged, stable, state_trace, action_trace, precision_trace)
+
+
+def _growth(updates: Updates, values: Floats, states: Floats, policies: Floats, precision: Floats) -> Floats:
+    """The factor by which each update multiplies a small disturbance of the fixed point, by power iteration."""
+
+    def softmax_change(probabilities: Floats, of_logits: Floats) -> Floats:
+        return np.asarray(probabilities * (of_logits - np.vecdot(probabilities, of_logits)[:, None]))
+
+    by_state, by_policy, gamma = policies @ values, states @ values.T, precision[:, None]
+    d_by_state, d_gamma = (
+        np.broadcast_to(np.sin(1 + np.arange(states.shape[1]) ** 2), states.shape),
+        0 * gamma,
+    )
+    for _ in range(_POWER_ITERATIONS):
+        d_states = softmax_change(states, gamma * d_by_state + d_gamma * by_state)
+        d_by_state = softmax_change(policies, gamma * d_states @ values.T + d_gamma * by_policy) @ values
+        d_value = np.vecdot(d_by_state, states) + np.vecdot(by_state, d_states)
+        d_gamma = gamma**2 / updates.alpha * d_value[:, None] * (updates.clamp is None)
+        growth = np.hypot(np.linalg.norm(d_by_state, axis=1, keepdims=True), d_gamma) + 1e-300
+        d_by_state, d_gamma = d_by_state / growth, d_gamma / growth
+    return np.asarray(growth[:, 0])

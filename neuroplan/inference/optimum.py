@@ -65,7 +65,7 @@ def optimal_values(task: Task, model: Model, settled: float = _SETTLED) -> Float
     for _ in range(_MOST_SWEEPS):
         earlier, latest = latest, best_of(task, backed_up(task, model, latest)) * task.reachable[0]
         if np.abs(latest - earlier).max() <= settled * np.abs(latest).max():
-            return values + latest[:, None]
+            return np.asarray(values + latest[:, None])
     raise NeuroplanError(
         f"the value of {task.states[np.abs(latest - earlier).max(axis=0).argmax()]!r} does not settle, as a loop pays "
         "for ever; give a `horizon`, or a smaller `discount`"

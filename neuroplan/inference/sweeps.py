@@ -56,7 +56,9 @@ class Messages(NamedTuple):
             matrix.indptr.astype(np.uint32),
             matrix.indices.astype(np.uint32),
             matrix.data.copy(),
-            np.bincount(entry_rows(matrix), matrix.data * added_rho(task, utility), matrix.shape[0]),
+            np.bincount(entry_rows(matrix), matrix.data * added_rho(task, utility), matrix.shape[0]).astype(
+                float
+            ),
             task.discount,
             np.zeros((steps, *task.offered.shape)),
             np.zeros(by_step),

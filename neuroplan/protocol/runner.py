@@ -29,7 +29,20 @@ MOST_STEPS_PER_TRIAL = 1 << 29
 _BATCH_BYTES = 50e6
 # A fraction of a second: long enough to hide the cost of Python, and short enough for progress.
 _BATCH_NEURON_STEPS = 6e8
+_NEURON_STEPS_PER_SECOND = 1.5e9
 _TYPICAL_DRIVE = 0.4
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a run will take, to within a factor of about three."""
+
+    seconds: float
+    """On the clock, with all its workers."""
+    memory: float
+    """In bytes, while it runs."""
+    recording: float
+    """The recording's size, in bytes."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,7 @@ class Job:
     """Seconds after the onset at which every trial is cut off."""
     scratch: str | os.PathLike[str] | None
     progress: Callable[[int], Any] | None
+    forecast: Callable[[Cost], Any] | None
 
 
 def run(agent: Agent, timeline: Timeline, job: Job, metadata: dict[str, Any]) -> Recording:
@@ -62,6 +76,12 @@ def run(agent: Agent, timeline: Timeline, job: Job, metadata: dict[str, Any]) ->
         + (16 * spikes_per_second + 8 * bins_per_second * len(circuit.pools)) * typical
     )
     workers = _workers_that_fit(job.workers if job.engine.parallel else 1, working)
+    if job.forecast:
+        side_by_side = min(workers, world.session.runs if agent.learns else world.size)
+        seconds = world.size * typical / tick * job.engine.cost(circuit)[0] / _NEURON_STEPS_PER_SECOND
+        job.forecast(
+            Cost(seconds / side_by_side, working * side_by_side, kept_per_second * typical * world.size)
+        )
     store = Store(job.scratch, kept_per_second * typical * world.size)
 
     with closing(store), closing(job.engine(circuit, job.dt, agent.run.noise, probes)) as engine:

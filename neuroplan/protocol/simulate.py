@@ -60,6 +60,7 @@ def simulate(
     timing: Timing | Mapping[str, Any] | None = None,
     strict: bool = True,
     progress: Callable[[int], Any] | None = None,
+    forecast: Callable[[runner.Cost], Any] | None = None,
     scratch: str | PathLike[str] | None = None,
 ) -> Recording:
     """Run a circuit for some trials.
@@ -84,6 +85,7 @@ def simulate(
         timing: a `Timing` replaces the task's own, and a mapping changes the delays that it lists.
         strict: False lets a task run on pools too small for its depth, to study the errors.
         progress: called with the number of trials just finished, from any thread.
+        forecast: called before the first trial, with an estimate of the run's time, memory and size.
         scratch: the folder to which a long run streams; by default the system's temporary one.
     """
     if isinstance(circuit, Network):
@@ -150,6 +152,7 @@ def simulate(
         until=run.until,
         scratch=scratch,
         progress=progress,
+        forecast=forecast,
     )
     agent = agent_class(run)
     metadata = {

@@ -41,7 +41,7 @@ def task_types(kind: Any) -> Types:
 
 
 def run_types() -> Types:
-    types = parameter_types(simulate, "circuit", "interventions", "progress")
+    types = parameter_types(simulate, "circuit", "interventions", "progress", "forecast")
     return types | {"engine": str, "scratch": str | None, "conditions": _CONDITIONS}
 
 

@@ -23,5 +23,6 @@ from .sequential import t_maze as t_maze
 from .sequential import tiger as tiger
 from .settings import Learning as Learning
 from .settings import Offer as Offer
+from .standard import gymnasium as gymnasium
 from .task import Task as Task
 from .timing import Timing as Timing

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 
-from neuroplan.tasks import bandits, choices, games, mazes, sequential
+from neuroplan.tasks import bandits, choices, games, mazes, sequential, standard
 from neuroplan.tasks.game import Game
 from neuroplan.tasks.pavlovian import Pavlovian
 from neuroplan.tasks.task import Task
@@ -17,6 +17,7 @@ _MAKERS: tuple[Callable[..., Task | Game | Pavlovian], ...] = (
     sequential.t_maze,
     sequential.lever_sequences,
     sequential.tiger,
+    standard.gymnasium,
     mazes.maze,
     mazes.grid_maze,
     mazes.detour,

@@ -1,4 +1,5 @@
 import itertools
+import warnings
 
 import numpy as np
 import pytest
@@ -222,3 +223,19 @@ def test_failure_to_converge_is_reported():
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(NeuroplanError, match=message):
         infer(OFFER, **arguments)
+
+
+@pytest.mark.parametrize(("prize", "is_stable"), [(0.2, True), (6, False)])
+def test_an_even_belief_between_two_doors_is_flagged_where_a_nudge_would_tip_it(prize, is_stable):
+    def inferred(left):
+        moves = np.zeros((2, 4, 4))
+        moves[0, [2, 3, 2, 3], range(4)] = moves[1, [3, 2, 2, 3], range(4)] = 1
+        seen, wanted = [[1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]], np.exp([0, 0, prize, 0])
+        game = Game.from_arrays(A=seen, B=moves, C=wanted / wanted.sum(), D=[left, 1 - left, 0, 0], steps=2)
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            return infer(game, seed=0).isel(step=0), said
+
+    even, said = inferred(0.5)
+    assert (bool(even.stable), len(said)) == (is_stable, not is_stable)
+    assert (abs(inferred(0.5001)[0].states[0] - 0.5) < 0.01) == is_stable

@@ -40,7 +40,10 @@ def define_policy(
 ) -> None:
     """The pool's own share, times the evidence. The small input `revival` lets one that has fallen silent come back."""
     policy, planning = blueprint.pool("policy", *choice), blueprint.slots.planning(*choice)
-    own = planning * (policy + revival * blueprint.wiring.continuous) + blueprint.slots.held(*choice)
+    # The sweeps of `messages` bring all rewards to a step at once, unless the circuit is recurrent.
+    own = planning * (
+        policy + revival * (1.0 if blueprint.recurrent else blueprint.wiring.continuous)
+    ) + blueprint.slots.held(*choice)
     rivals = planning * blueprint.over_actions("policy", *choice[:2]) + 1 - planning
     factors = own, Branch(rivals, -1, floor=DIVISOR_FLOOR), *evidence
     blueprint.wiring.define(policy, "DLPFC", *factors, scale=scale, tau=tau)

@@ -50,7 +50,7 @@ def add_value_loop(blueprint: Blueprint) -> None:
 
 def add_recurrent_policies(blueprint: Blueprint) -> None:
     """π' = π · (Q / V)^gain, under the mean dopamine of VTA and SN. Larger pools can bear a higher gain."""
-    midbrain, gain = blueprint.midbrain, blueprint.gain * float(np.clip(blueprint.neurons / 250, 0.6, 2.4))
+    midbrain, gain = blueprint.midbrain, blueprint.gain * float(np.clip(blueprint.neurons / 500, 0.6, 1.2))
     dopamine = (midbrain.released("VTA") + midbrain.released("SN")) / 2 if midbrain else 1.0
     blueprint.wiring.next_stage()
     for choice in blueprint.choices([0]):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from neuroplan.circuit.arithmetic import FLOOR
 from neuroplan.inference.optimum import Model, optimal_values, per_action
 from neuroplan.tasks.parsing import Floats, entry_rows
 from neuroplan.tasks.task import Task
@@ -129,7 +130,8 @@ def _recurrent_scale(
         below = value < lowest + (floor - lowest) / 2
         own_floor = np.where(below, -stake * _doubled(-value / stake / (1 - _WORST_RATE)), floor)
         unit = np.where(below, -own_floor, (top - floor) * _doubled((value - floor) / (top - floor)))
-        return Code(-own_floor / unit, unit)
+        # Silent pools still pass on a trace. If that counted as value, wide units would make it a signpost.
+        return Code(FLOOR - own_floor / unit, unit)
 
     size = np.maximum(top, -floor)[:, 0] / (1 - NEUTRAL)
     largest = np.abs(rewards).max(axis=1, keepdims=True) / (1 - NEUTRAL)
