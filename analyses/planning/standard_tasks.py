@@ -12,7 +12,7 @@ from analyses.planning.problems import STANDARD, losses, random_lake, standard_t
 from analyses.planning.running import ARITHMETICS, act, returns_of_plans
 from neuroplan.plots.style import legend
 
-_EPISODES = 4
+_EPISODES = 3
 _LAKES = 20
 _TIMES = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0, 1.5, 2.0, 3.0, 4.0]
 _SHOWN = (0.3, 0.5, 1.0, 2.0, 4.0)
