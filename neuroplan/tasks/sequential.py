@@ -60,13 +60,14 @@ def tiger(listening_cost: float = 1.0, accuracy: float = 0.85, endless: bool = F
     )
     sides, either = ("left", "right"), {"tiger left": 0.5, "tiger right": 0.5}
     after = either if endless else {"done": 1.0}
+    moves = {state: {"listen": {state: 1.0}, "left": after, "right": after} for state in either}
+    rewards = {
+        f"tiger {side}": {"listen": -cost} | {door: -100.0 if door == side else 10.0 for door in sides}
+        for side in sides
+    }
     return Task.from_names(
-        {state: {"listen": state, "left": after, "right": after} for state in either}
-        | ({} if endless else {"done": {}}),
-        {
-            f"tiger {side}": {"listen": -cost} | {door: -100 if door == side else 10 for door in sides}
-            for side in sides
-        },
+        moves | ({} if endless else {"done": {}}),
+        rewards,
         start=either,
         discount=0.95 if endless else 1,
         observations={

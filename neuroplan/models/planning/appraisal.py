@@ -89,7 +89,7 @@ class Appraisal:
         rewards = ends.ravel()
         if task.learning and task.learning.rewards:
             delivered = (
-                []
+                np.empty(0)
                 if world.path is None
                 else task.learning.worth_of(world.path.rewards[world.path.states >= 0])
             )

@@ -92,7 +92,7 @@ def adaptive_scale(task: Task, expected: Expectation, stake: Floats) -> Scale:
     values = optimal_values(task, model, _SETTLED) * task.reachable
     to_go = (expected.arriving[:, None] + task.discount * values[:, 1:]) * task.reachable[1:]
     if task.horizon is None:
-        losses = (model.rewards * model.chances < 0).any(axis=1)[:, None, None]
+        losses = (model.rewards * model.chances).min(axis=1)[:, None, None] < 0
         return _recurrent_scale(
             expected.arriving * task.reachable[1], to_go, values[:, [0, 0]], stake, losses
         )

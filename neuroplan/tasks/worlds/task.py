@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from neuroplan.errors import NeuroplanError
 from neuroplan.tasks import conditions
@@ -267,7 +268,7 @@ class TaskWorld(World):
             return played
         choices = played.filter([numbered("choice", step) for step in range(self.steps)]).to_numpy().tolist()
         paths = ["-".join(each for each in row if isinstance(each, str)) for row in choices]
-        added = {"choices": pd.Series(paths).where(played.decided)}
+        added: dict[str, ArrayLike] = {"choices": pd.Series(paths).where(played.decided)}
         if not self.recorded and (self.task.horizon is None or self.task.discount < 1):
             added["steps"] = pd.Series(self._steps_taken.astype(int))
             added["discounted_reward"] = pd.Series(self._discounted).where(played.decided)
