@@ -49,6 +49,8 @@ from .study.comparison.compare import compare as compare
 from .study.comparison.results import Comparison as Comparison
 from .study.experiment import Experiment as Experiment
 from .study.fitting.fit import fit as fit
+from .study.fitting.result import Fit as Fit
+from .study.fitting.rivals import Rival as Rival
 from .study.sweeping.sweep import sweep as sweep
 from .tasks.game import Game as Game
 from .tasks.pavlovian import Cue as Cue

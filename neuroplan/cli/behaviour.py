@@ -1,5 +1,6 @@
 """A user's table of choices, with the task's names for its labels."""
 
+import re
 from collections.abc import Mapping
 
 import pandas as pd
@@ -11,8 +12,12 @@ from neuroplan.tasks.task import Task
 
 
 def relabelled(trials: pd.DataFrame, task: Task, labels: Mapping[str, str]) -> pd.DataFrame:
-    """With the task's names for actions and variants. `labels` gives the user's word or number for each."""
-    allowed = {"choice": list(task.actions), **conditions.named_columns(task)}
+    """With the task's names for actions, states and variants. `labels` gives the user's word or number for each."""
+    allowed = conditions.named_columns(task) if hasattr(task, "variants") else {}
+    for column in map(str, trials):
+        if re.fullmatch(r"choice(_\d+)?|state_\d+", column):
+            allowed[column] = list(task.actions if column.startswith("choice") else task.states)
+    allowed.setdefault("choice", list(task.actions))
     for name in labels:
         require_name("label", name, [each for names in allowed.values() for each in names])
     changed = {}

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from neuroplan.cli.model import add_model_arguments, model_from_arguments
-from neuroplan.cli.output import add_output_arguments, progress_bar, results_folder
+from neuroplan.cli.output import FIGURE_FORMATS, add_output_arguments, progress_bar, results
 from neuroplan.cli.recorded import (
     add_reading_arguments,
     name_pairs,
@@ -18,11 +21,22 @@ from neuroplan.cli.recorded import (
 from neuroplan.errors import NeuroplanError, require_name
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from neuroplan.recording import Recording
+    from neuroplan.study.fitting.result import Fit
     from neuroplan.tasks.task import Task
 
-_FILES = ("parameters.csv", "sessions.csv", "predictions.csv")
-_SET_BY_THE_DATA = ("trials", "runs", "conditions", "record")
+_OWN = (
+    "parameters.csv",
+    "sessions.csv",
+    "predictions.csv",
+    "summaries.csv",
+    "rivals.csv",
+    "figures",
+    "models",
+)
+_MOST_FIGURES = 12
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,8 +49,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--data", type=Path, metavar="DIR", help="the folder that holds the public set")
     add("--free", nargs="+", metavar="NAME[=LOW,HIGH]", help="the parameters to fit, such as gain=1,6 lapse")
     add("--choices-only", action="store_true", help="leave response times out")
-    add("--simulations", type=int, metavar="N", help="trials to learn the likelihood from (default: 100000)")
-    add("--workers", type=int, metavar="N", help="threads (default: one per core)")
+    add("--simulations", type=int, metavar="N", help="trials on which to calibrate the likelihood")
+    add(
+        "--pooled",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="BY",
+        help="one fit for all sessions, or for each subject, say",
+    )
+    add(
+        "--rivals",
+        nargs="*",
+        metavar="NAME",
+        help="compare with standard models on held-out trials (default: all)",
+    )
+    add("--figure", default="png", choices=FIGURE_FORMATS, help="of the figures (default: png)")
+    add("--workers", type=int, metavar="N", help="cores (default: all)")
 
     add = parser.add_argument_group("your own data").add_argument
     add("--by", metavar="COLUMN", help="fit each value of this column, such as subject, on its own")
@@ -48,51 +77,84 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Fit, and write the results under `--out`."""
-    import pandas as pd
-
-    from neuroplan.recording.files import write_table
-    from neuroplan.stats.sessions import named_sessions
-    from neuroplan.study.fitting.fit import DEFAULT_SIMULATIONS, fit
-    from neuroplan.tasks.task import Task
+    from neuroplan.study.fitting.fit import fit
 
     if getattr(args, "run.trials") is not None:
         raise NeuroplanError("fit takes its trials from the data; --simulations says how many it simulates")
     experiment, free = model_from_arguments(args), args.free and dict(map(_free, args.free))
-    if not isinstance(task := experiment.task, Task):
-        raise NeuroplanError(f"{args.model}: is a game, and fit takes the tasks of the planning circuit")
-    out = results_folder(args, "fit", _FILES)
-    sessions = named_sessions(experiment.sessions(_sessions(args, task)), "fit")
-    options = {key: each for key, each in experiment.run_arguments.items() if key not in _SET_BY_THE_DATA}
-    options |= {} if args.workers is None else {"workers": args.workers}
-    simulations = DEFAULT_SIMULATIONS if args.simulations is None else args.simulations
-    with progress_bar("Simulating", simulations) as advance:
-        result = fit(
-            task,
-            sessions.values(),
-            free=free,
-            circuit=experiment.circuit_arguments,
-            times=False if args.choices_only else None,
-            simulations=simulations,
-            progress=advance,
-            **options,
-        )
-    predictions = {
-        name: result.predict(each.trials.dropna(subset="choice"), name, seed=result.seed + number)
-        for number, (name, each) in enumerate(sessions.items())
-    }
-    tables = (
-        result.parameters,
-        result.sessions.assign(seed=result.seed),
-        pd.concat(predictions, names=["session", "trial"]),
-    )
-    for name, table in zip(_FILES, tables, strict=True):
-        write_table(table, out / name, overwrite=args.overwrite)
-    used, given = result.sessions["trials"].sum(), sum(len(each.trials) for each in sessions.values())
+    with results(args, "fit", own=_OWN) as out:
+        sessions = _sessions(args, experiment.task)
+        with _progress("Fitting") as advance:
+            result = fit(
+                experiment,
+                sessions,
+                free=free,
+                pooled=args.pooled,
+                times=False if args.choices_only else None,
+                simulations=args.simulations,
+                seed=experiment.get("run.seed"),
+                workers=args.workers,
+                progress=advance,
+            )
+        scores = None
+        if args.rivals is not None:
+            with _progress("Fitting rivals") as advance:
+                scores = result.rivals(args.rivals or None, progress=advance)
+        _write(result, scores, out.draft, args.figure)
+
+    used, given = result.sessions["trials"].sum(), sum(len(each.trials) for each in sessions)
     fitted = "choices" if result.lapses_until is None else "choices and response times"
-    print(f"{task.name}: the {fitted} of {used:,} of {given:,} trials, seed {result.seed}\n\n{result}\n")
+    print(
+        f"{experiment.task.name}: the {fitted} of {used:,} of {given:,} trials, seed {result.seed}\n\n{result}\n"
+    )
     if result.parameters["at_limit"].any():
         print("An estimate at a limit may lie beyond it; --free NAME=LOW,HIGH sets the range.")
-    print(f"Saved {', '.join(_FILES)} in {out}")
+    if not result.parameters["converged"].all():
+        print("Intervals that have not converged are rough; free fewer parameters, or pool sessions.")
+    if scores is not None:
+        print(f"Held-out choices, in nats a trial:\n{scores.to_string(float_format='{:.4f}'.format)}\n")
+    print(f"Saved the tables, figures and models in {out.folder}")
+
+
+@contextmanager
+def _progress(label: str) -> Iterator[Callable[[float], None]]:
+    with progress_bar(label, 100) as advance:
+        yield lambda share: advance(100 * share)  # type: ignore[arg-type]
+
+
+def _write(result: Fit, scores: pd.DataFrame | None, folder: Path, kind: str) -> None:
+    import pandas as pd
+
+    from neuroplan import plots
+    from neuroplan.recording.files import write_table
+
+    pools = result.parameters["session"].unique().tolist()
+    files = [f"{number + 1}-" + re.sub(r"[^\w.-]+", "_", name)[:60] for number, name in enumerate(pools)]
+    predictions, summaries = {}, {}
+    for each in ("figures", "models"):
+        (folder / each).mkdir()
+    with progress_bar("Running the fitted circuits", len(pools)) as advance:
+        for number, (pool, file) in enumerate(zip(pools, files, strict=True)):
+            result.save(folder / "models" / f"{file}.toml", pool)
+            name, trials = next(iter(result.trials(pool).items()))
+            predictions[name] = result.predict(
+                trials.dropna(subset="choice"), pool, seed=result.seed + number
+            )
+            if number < _MOST_FIGURES:
+                summaries[pool] = result.summaries(pool)
+                plots.save_figure(
+                    plots.fit_overview(result, pool, summaries[pool]), folder / "figures" / f"{file}.{kind}"
+                )
+            advance(1)
+    write_table(result.parameters, folder / "parameters.csv")
+    write_table(result.sessions.assign(seed=result.seed), folder / "sessions.csv")
+    write_table(pd.concat(predictions, names=["session", "trial"]), folder / "predictions.csv")
+    write_table(pd.concat(summaries, names=["session"]), folder / "summaries.csv")
+    if scores is not None:
+        write_table(scores, folder / "rivals.csv")
+        figure = plots.new_figure(4.5, 2.5)
+        plots.rivals(figure.subplots(), scores)
+        plots.save_figure(figure, folder / "figures" / f"rivals.{kind}")
 
 
 def _free(text: str) -> tuple[str, Any]:
@@ -117,7 +179,7 @@ def _sessions(args: Namespace, task: Task) -> list[Recording]:
             own = load(path, columns=columns, **nwb_options(args))
         else:
             own = read_choices(path, columns, args)
-        sessions.append(replace(own, metadata={"session": path.stem}))
+        sessions.append(replace(own, metadata={**own.metadata, "session": path.stem}))
 
     parts = []
     for each in sessions:
@@ -135,5 +197,5 @@ def _sessions(args: Namespace, task: Task) -> list[Recording]:
         for value in whole.trials[by].unique():
             part = whole.select(trials=whole.trials[by] == value)
             label = f"{name}/{value}" if len(sessions) > 1 else str(value)
-            parts.append(replace(part, metadata={"session": label}))
+            parts.append(replace(part, metadata={**part.metadata, "session": label}))
     return parts

@@ -20,6 +20,7 @@ _RATES = (
     "loss_rate",
     "forgetting",
     "initial_reward",
+    "protection",
     "prior_count",
     "reversal",
     "contrast",
@@ -64,10 +65,17 @@ class Memory(NamedTuple):
     traces: Floats
     """(agent, kind, choice): whether it was the last in its state, how often it was made, how well it paid, and
     how often it has been made on this trial."""
+    visited: Floats
+    """Whether each state has been reached on this trial."""
 
     @classmethod
     def blank(cls, task: Task, agents: int) -> "Memory":
-        shapes = [len(task.states)], [task.possible_transitions.nnz], [4, task.offered.size]
+        shapes = (
+            [len(task.states)],
+            [task.possible_transitions.nnz],
+            [4, task.offered.size],
+            [len(task.states)],
+        )
         return cls(*(np.zeros((agents, *shape)) for shape in shapes))
 
 
@@ -118,9 +126,10 @@ def _infer_good_outcome(
 @helper
 def _learn(rule: Any, layout: Layout, memory: Memory, agent: int, transition: int, reward: float) -> None:
     """The agent made a transition, and felt this reward on arriving."""
-    rewards, counts, traces = memory
+    rewards, counts, traces, visited = memory
     choice, reached = layout.choices[transition], layout.arrivals[transition]
     counts[agent, transition] += 1
+    visited[agent, reached] = 1
     if np.isnan(rule.reversal):
         error = reward - rewards[agent, reached]
         is_loss = error < 0 and not np.isnan(rule.loss_rate)
@@ -145,14 +154,16 @@ def _learn(rule: Any, layout: Layout, memory: Memory, agent: int, transition: in
 
 @helper
 def _end_trial(rule: Any, layout: Layout, memory: Memory, agent: int) -> None:
-    rewards, counts, traces = memory
+    rewards, counts, traces, visited = memory
     for each in range(counts.shape[1]):
         counts[agent, each] *= 1 - rule.forgetting
     for each in range(traces.shape[2]):
         traces[agent, _ELIGIBLE, each] = 0
     if np.isnan(rule.reversal):
         for state in range(rewards.shape[1]):
-            rewards[agent, state] += rule.forgetting * (rule.initial_reward - rewards[agent, state])
+            lost = rule.forgetting * (1 - rule.protection * visited[agent, state])
+            rewards[agent, state] += lost * (rule.initial_reward - rewards[agent, state])
+            visited[agent, state] = 0
         return
     for state in layout.outcomes:
         good = _good(rule, rewards[agent, state])

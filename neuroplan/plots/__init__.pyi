@@ -5,6 +5,11 @@ from .behaviour import choice_curve as choice_curve
 from .behaviour import response_times as response_times
 from .diagrams import circuit_diagram as circuit_diagram
 from .diagrams import task_graph as task_graph
+from .fits import fit_overview as fit_overview
+from .fits import fit_summary as fit_summary
+from .fits import predicted_choices as predicted_choices
+from .fits import rivals as rivals
+from .fits import session_choices as session_choices
 from .predictions import mapping as mapping
 from .predictions import prediction as prediction
 from .predictions import scores as scores

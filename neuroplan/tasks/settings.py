@@ -55,6 +55,8 @@ class Learning:
     """Every estimate starts here, and returns here by forgetting."""
     loss_rate: float | None = None
     """Takes the place of `reward_rate` when a reward is smaller than its estimate."""
+    protection: float = 0.0
+    """The share of the forgetting that an estimate is spared on a trial that has just updated it."""
     worth: Mapping[float, float] = field(default_factory=dict)
     """What rewards of these sizes are felt as, such as {0.5: 0.2}. Other sizes are felt as they are."""
     reversal: float | None = None
@@ -82,7 +84,7 @@ class Learning:
 
     def __post_init__(self) -> None:
         require_number("learning: curiosity", self.curiosity, least=0, most=100)
-        for name in ("forgetting", "reward_rate", "habit_rate", "reinforcement_rate"):
+        for name in ("forgetting", "protection", "reward_rate", "habit_rate", "reinforcement_rate"):
             require_number(f"learning: {name}", getattr(self, name), least=0, most=1)
         for name in ("loss_rate", "reversal"):
             if getattr(self, name) is not None:

@@ -34,7 +34,7 @@ def fit(*arguments):
 def test_a_labs_table_is_fitted_by_subject(table, tmp_path, capsys):
     table.to_csv(tmp_path / "choices.csv", sep=";", decimal=",", index=False)
     arguments = ["juice-choice", tmp_path / "choices.csv", *OURS, *LABELS, "--by", "Monkey", "--choices-only"]
-    arguments += ["--simulations", 20_000, "--seed", 0, "--workers", 1, "--out", tmp_path]
+    arguments += ["--simulations", 5000, "--seed", 0, "--workers", 1, "--out", tmp_path]
     assert fit(*arguments) == 0
     assert "the choices of 599 of 600 trials" in capsys.readouterr().out
     found = (
@@ -85,7 +85,7 @@ def test_a_workbook_and_an_nwb_file_give_the_same_fit(table, tmp_path):
         (["juice-choice", "choices.csv", *OURS, "--label", "lft=1"], "did you mean 'left'"),
         (["juice-choice", "choices.csv", "--free", "gain=high"], "NAME=LOW,HIGH"),
         (["juice-choice", "choices.csv", "--trials", "5"], "--simulations"),
-        (["limited-offer", "choices.csv"], "is a game"),
+        (["limited-offer", "choices.csv"], "unknown column 'choice'"),
     ],
 )
 def test_bad_input_exits_with_2_and_writes_nothing(table, tmp_path, monkeypatch, capsys, arguments, message):

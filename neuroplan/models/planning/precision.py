@@ -12,7 +12,9 @@ def add_dopamine(blueprint: Blueprint, plasticity: bool) -> None:
         add_transition_counts(blueprint)
     if midbrain:
         weight = midbrain.settings.cost_weight
-        teaches = bool(learning and learning.rewards and learning.reversal is None and weight)
+        teaches = bool(
+            learning and learning.rewards and learning.reversal is None and not learning.protection and weight
+        )
         value = CHOSEN_VALUE + (add_reward_weights(blueprint) if teaches else Sum())
         cost, resting_cost = (
             (1 + weight * (1 - each)) / (1 + weight) for each in (value, blueprint.slots.neutral)

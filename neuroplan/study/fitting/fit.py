@@ -1,209 +1,180 @@
-"""`fit`: a planning circuit's parameters, from choices and response times."""
+"""`fit`: an experiment's parameters, from choices and response times."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Mapping
 from secrets import randbits
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from neuroplan.circuit.form import Circuit
-from neuroplan.errors import NeuroplanError, require_count, require_name
-from neuroplan.protocol.settings import FallingBound
-from neuroplan.recording import Recording
-from neuroplan.stats.arrays import Floats
-from neuroplan.stats.sessions import named_sessions
-from neuroplan.tasks.task import Task
+from neuroplan.errors import NeuroplanError, require_count
+from neuroplan.models.planning.builder import planning_circuit
+from neuroplan.protocol.machine import usable_cores
+from neuroplan.recording.files import AnyPath
+from neuroplan.study.experiment import Experiment, TaskSource, as_experiment
 
-from .likelihood import Choices, Likelihood, read_choices
-from .model import OUTSIDE_THE_CIRCUIT, Family, Free, checked_ranges
-from .search import explore
+from .catalogue import Free, planning_parameters
+from .choices import Behaviour, Choices
+from .estimation import Progress, estimate_all
+from .evidence import distinct
+from .family import Family, as_fitted, conditions_in
+from .groups import grouped, read_sessions
+from .model import CircuitModel
+from .planning import PlanningModel, first_round, has_free_times
+from .reduction import Circuits
+from .replayed import ReplayedModel
+from .result import Fit
 
-Behaviour = Recording | pd.DataFrame | Iterable[Recording | pd.DataFrame]
-
-DEFAULT_SIMULATIONS = 100_000
-_TRIALS_PER_CIRCUIT = 500
-_TRAINING_STEPS_PER_TRIAL = 0.1
-_ROUNDS = ((0.4, 60), (0.6, 180))
-"""Each round's share of the simulations, and the length of its search."""
-_WIDENING = 1.5
-_LEAST_SPREAD = 0.05
-_NEAR_A_LIMIT = 0.01
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Fit:
-    """What `fit` found. Methods that take a `session` need none if there is only one.
-
-    Attributes:
-        parameters: A row per session and parameter: the most likely `estimate`, its 95% posterior interval
-            from `low` to `high`, and whether it lies `at_limit` of its range.
-        sessions: Each session's `trials` and `log_likelihood`, in nats with times in seconds.
-        seed: Gives the same fit again.
-    """
-
-    parameters: pd.DataFrame
-    sessions: pd.DataFrame
-    seed: int
-    _likelihood: Likelihood
-    _points: Mapping[str, Floats]
-
-    def _point(self, session: str | None) -> Floats:
-        names = list(self._points)
-        if session is None and len(names) > 1:
-            raise NeuroplanError(f"this fit has {len(names)} sessions; name one, such as {names[0]!r}")
-        return self._points[names[0 if session is None else require_name("session", session, names, "fit")]]
-
-    @property
-    def lapses_until(self) -> float | None:
-        """A lapse's response time is uniform up to so many seconds. None if only choices were fitted."""
-        return self._likelihood.lapses_until
-
-    def values(self, session: str | None = None) -> dict[str, float]:
-        """The estimates, by name."""
-        values = self._likelihood.family.values(self._point(session))
-        return {name: float(value) for name, value in values.items()}
-
-    def circuit(self, session: str | None = None) -> Circuit:
-        """The fitted circuit, for any engine. Simulate it with `threshold=fit.bound()`."""
-        return self._likelihood.family.circuit(self.values(session))
-
-    def bound(self, session: str | None = None) -> float | FallingBound:
-        return self._likelihood.family.bound(self.values(session))
-
-    def log_likelihood(self, behaviour: Behaviour) -> pd.DataFrame:
-        """`trials` and `log_likelihood` of other trials of the same sessions, under their estimates."""
-        rows = {}
-        for name, choices in _sessions(
-            self._likelihood.family.task, behaviour, self._likelihood.timed
-        ).items():
-            point = self._point(name if len(self._points) > 1 else None)
-            rows[name] = len(choices.actions), self._likelihood.of(choices)(point[None])[0]
-        return _by_session(rows)
-
-    def predict(
-        self, conditions: pd.DataFrame, session: str | None = None, *, seed: int | None = None, **options: Any
-    ) -> pd.DataFrame:
-        """The table with the fitted circuit's own `choice` and `rt`, lapses and non-decision time included."""
-        return self._likelihood.predict(self.values(session), conditions, seed, **options)
-
-    def __repr__(self) -> str:
-        return self.parameters.to_string(index=False, float_format="{:.3g}".format, max_rows=60)
-
-    def _repr_html_(self) -> str:
-        return self.parameters.to_html(index=False, float_format="{:.3g}".format, max_rows=24, border=0)
+_FIRST_ROUND = 5_000
+_SECOND_ROUND = (5_000, 24_000)
+_PER_CHOICE = 6
+"""The second round simulates so many trials for each one of the largest group, within its limits."""
+_FEW_CHOICES = 1_500
+"""A learner's fit to fewer than this is far less certain than the first round, and so needs no second.
+It also frees fewer parameters."""
+_LAPSES_OUTLAST = 1.5
+"""A lapse's time is uniform up to this multiple of the slowest response that was fitted."""
+_SET_BY_THE_DATA = ("trials", "runs", "conditions", "record")
 
 
 def fit(
-    task: Task,
+    task: Experiment | TaskSource | AnyPath,
     behaviour: Behaviour,
     *,
     free: Free | None = None,
+    pooled: bool | str = False,
     circuit: Mapping[str, Any] | None = None,
     times: bool | None = None,
-    simulations: int = DEFAULT_SIMULATIONS,
+    simulations: int | None = None,
     seed: int | None = None,
-    progress: Callable[[int], Any] | None = None,
+    workers: int | None = None,
+    progress: Callable[[float], Any] | None = None,
     **options: Any,
 ) -> Fit:
-    """Fit the first choice of each trial, and its response time, with parameters for each session.
-
-    The likelihood is learned from trials of the noisy rate circuit: first over the whole ranges, and then
-    near the parameters that suit the data. All sessions share those trials.
+    """Fit an experiment's parameters to every free choice, and to the time of each trial's first.
 
     Args:
-        behaviour: recordings, or tables of trials, with the task's conditions, `choice` and perhaps `rt`.
-        free: names of parameters, or their (lowest, highest) by name; docs/fitting.md lists them.
-        circuit: arguments of `planning_circuit`, for what is not free.
-        times: whether to fit `rt`. By default, if there is any.
-        simulations: how many trials to simulate.
-        progress: called with the number of trials just simulated.
-        options: arguments of `simulate`, such as `engine`, `threshold`, `deadline`, `interventions` and `workers`.
+        task: a task, a game, an `Experiment`, a model file or a built-in's name.
+        behaviour: recordings, or tables of trials, one for each session. Learning restarts in each.
+        free: short names or paths of parameters, or their (lowest, highest) by name; docs/fitting.md lists them.
+        pooled: True gives one set of parameters for all sessions, and a name such as "subject" one for each value
+            of that column or item of metadata. By default each session has its own.
+        circuit: arguments of the circuit's builder, for what is not free.
+        times: whether to fit `rt` together with the choices; by default, if there is any. In a task with learning
+            the default is that times decide only the parameters of timing, and choices all the others.
+        simulations: on how many of the circuit's own trials to calibrate the likelihood.
+        seed: by default a new one, which the result keeps.
+        workers: cores to use; by default all.
+        progress: called with the share of the whole job that has just been done.
+        options: arguments of `simulate`, such as `engine`, `threshold`, `deadline` and `interventions`.
     """
-    if not isinstance(task, Task):
-        raise NeuroplanError(f"fit takes a Task, and builds its circuits itself; not {type(task).__name__}")
-    if task.learning:
-        raise NeuroplanError(f"fit: {task.name!r} is learned, and fit takes trials to be independent")
-    for name in {"trials", "runs", "conditions", "record", "script"}.intersection(options):
-        raise NeuroplanError(f"fit takes no {name!r}")
-    if options.get("threshold", 0) is None:
-        raise NeuroplanError("fit: with threshold=None the circuit makes no choice")
-    simulations = require_count("simulations", simulations, least=2_500, most=5_000_000)
     seed = randbits(32) if seed is None else require_count("seed", seed, least=0)
-    sessions = _sessions(task, behaviour, times)
-    conditions = pd.concat([each.conditions for each in sessions.values()], ignore_index=True)
-    timed = all(each.times is not None for each in sessions.values())
-    fixed = dict(circuit or {})
-    family = Family(task, conditions, checked_ranges(task, free, timed, fixed), fixed, options)
-    rng = np.random.default_rng(seed)
-    likelihood = Likelihood.untrained(family, list(sessions.values()), rng)
+    workers = usable_cores() if workers is None else require_count("workers", workers, most=1024)
+    if simulations is not None:
+        simulations = require_count("simulations", simulations, least=2_500, most=5_000_000)
+    experiment = _experiment(task, circuit or {}, options)
+    recordings, sessions = read_sessions(experiment, behaviour)
+    members = grouped(recordings, pooled)
+    groups = {name: Choices.joined([sessions[each] for each in names]) for name, names in members.items()}
+    empty = [name for name, each in groups.items() if not each.free.any()]
+    if empty:
+        raise NeuroplanError(f"fit, {empty[0]!r}: no trial has a choice between several options")
 
-    found: dict[str, tuple[Floats, Floats]] = {}
-    examples = []
-    for share, steps in _ROUNDS:
-        for point in _design(
-            found, round(share * simulations / _TRIALS_PER_CIRCUIT), len(family.ranges), rng
-        ):
-            examples.append(likelihood.examples(point, _TRIALS_PER_CIRCUIT, rng))
-            if progress:
-                progress(_TRIALS_PER_CIRCUIT)
-        inputs, responses, log_times = map(np.concatenate, zip(*examples, strict=True))
-        training = round(len(inputs) * _TRAINING_STEPS_PER_TRIAL)
-        likelihood = replace(
-            likelihood, density=likelihood.density.trained(inputs, responses, log_times, training, rng)
+    tell, rng = Progress(progress), np.random.default_rng(seed)
+    model: CircuitModel
+    if (
+        experiment.builder is planning_circuit
+        and experiment.task.horizon
+        and experiment.task.observations is None
+    ):
+        model = _calibrated(experiment, groups, free, times, simulations, workers, rng, tell)
+    elif times or simulations:
+        raise NeuroplanError(
+            "fit: this circuit is fitted by replay, from choices alone; it takes no times or simulations"
         )
-        search = partial(explore, axes=len(family.ranges), steps=steps, rng=rng)
-        found = {name: search(likelihood.of(choices)) for name, choices in sessions.items()}
-
-    points = {name: best for name, (best, _) in found.items()}
-    heights = {
-        name: (len(choices.actions), likelihood.of(choices)(points[name][None])[0])
-        for name, choices in sessions.items()
-    }
-    parameters = pd.concat({name: _summary(family, *each) for name, each in found.items()})
-    return Fit(
-        parameters=parameters.rename_axis(["session", "parameter"]).reset_index(),
-        sessions=_by_session(heights),
-        seed=seed,
-        _likelihood=likelihood,
-        _points=points,
+    else:
+        model = ReplayedModel.of(experiment, free)
+    estimates = estimate_all(
+        model, groups, rng, workers, tell.stage(1 - tell.done, len(groups)), intervals=True
     )
+    return Fit.of(model, estimates, sessions, members, seed, workers)
 
 
-def _sessions(task: Task, behaviour: Behaviour, times: bool | None) -> dict[str, Choices]:
-    many = isinstance(behaviour, Iterable) and not isinstance(behaviour, pd.DataFrame | str)
-    given: list[Any] = list(behaviour) if many else [behaviour]  # type: ignore[arg-type]
-    recordings = [Recording(trials=each) if isinstance(each, pd.DataFrame) else each for each in given]
-    tables = {name: each.trials for name, each in named_sessions(recordings, "fit").items()}
+def _experiment(task: Any, circuit: Mapping[str, Any], options: Mapping[str, Any]) -> Experiment:
+    refused = [name for name in _SET_BY_THE_DATA if name in options]
+    if refused:
+        raise NeuroplanError(f"fit takes no {refused[0]!r}: the animal's trials settle it")
+    changes = {f"circuit.{name}": value for name, value in circuit.items()}
+    changes |= {name if name == "interventions" else f"run.{name}": value for name, value in options.items()}
+    experiment = as_experiment(task).changed(changes)
+    if experiment.get("run.threshold") is None:
+        raise NeuroplanError("fit: with threshold=None the circuit makes no choice")
+    return experiment
+
+
+def _uses_times(experiment: Experiment, groups: Mapping[str, Choices], times: bool | None) -> bool:
     if times is None:
-        times = any("rt" in each and each["rt"].notna().any() for each in tables.values())
-    return {name: read_choices(task, each, times, f"fit, {name!r}") for name, each in tables.items()}
+        times = has_free_times(experiment) and any(each.has_times for each in groups.values())
+    if not isinstance(times, bool):
+        raise NeuroplanError(f"fit: times must be True or False, not {times!r:.40}")
+    if times and not has_free_times(experiment):
+        raise NeuroplanError(
+            "fit: after a go cue, response times say nothing of the decision; give times=False"
+        )
+    untimed = [name for name, each in groups.items() if times and not each.has_times]
+    if untimed:
+        raise NeuroplanError(
+            f"fit, {untimed[0]!r}: the trials need response times in a column `rt`, or else times=False"
+        )
+    return times
 
 
-def _design(
-    found: Mapping[str, tuple[Floats, Floats]], count: int, axes: int, rng: np.random.Generator
-) -> Floats:
-    """Where to simulate: a Latin hypercube at first, and later a little beyond the sessions' posteriors."""
-    if not found:
-        return np.asarray((rng.random((count, axes)).argsort(axis=0) + rng.random((count, axes))) / count)
-    draws = np.array([each for _, each in found.values()])
-    widened = draws + (_WIDENING - 1) * (draws - draws.mean(axis=1, keepdims=True))
-    points = rng.choice(widened.reshape(-1, axes), count) + rng.normal(0, _LEAST_SPREAD, (count, axes))
-    return np.asarray(np.clip(1 - np.abs(1 - np.abs(points)), 0, 1))
-
-
-def _summary(family: Family, best: Floats, draws: Floats) -> pd.DataFrame:
-    # An estimate at a limit of its range lies outside the central 95% of the draws, so stretch them to it.
-    low, high = np.quantile(draws, [0.025, 0.975], axis=0)
-    points = np.array([best, np.minimum(low, best), np.maximum(high, best)])
-    table = pd.DataFrame(family.values(points), ["estimate", "low", "high"]).T
-    is_natural = np.array(
-        [name in OUTSIDE_THE_CIRCUIT and low == 0 for name, (low, _) in family.ranges.items()]
+def _calibrated(
+    experiment: Experiment,
+    groups: Mapping[str, Choices],
+    free: Free | None,
+    times: bool | None,
+    simulations: int | None,
+    workers: int,
+    rng: np.random.Generator,
+    tell: Progress,
+) -> PlanningModel:
+    """The likelihood, calibrated across the ranges and then, if the data call for it, near their estimates."""
+    if any(each.trials is not None or each.when for each in experiment.run_arguments["interventions"]):
+        raise NeuroplanError(
+            "fit: an intervention must act on every trial; fit its trials and the others apart"
+        )
+    timed, every = _uses_times(experiment, groups, times), Choices.joined(list(groups.values()))
+    jointly = timed and (times or not experiment.task.learning)
+    given_to_builder = list(experiment.circuit_arguments)
+    experiment = as_fitted(experiment, every, usual=free is None)
+    given = conditions_in(experiment.task, every.table)
+    patchy = given.columns[given.isna().any()]
+    if len(patchy):
+        raise NeuroplanError(f"fit: only some of the sessions have the column {patchy[0]!r}")
+    largest = max(int(each.free.sum()) for each in groups.values())
+    parameters = planning_parameters(
+        experiment, every, free, timed, given_to_builder, plenty=largest >= _FEW_CHOICES
     )
-    return table.assign(at_limit=(best > 1 - _NEAR_A_LIMIT) | ((best < _NEAR_A_LIMIT) & ~is_natural))
+    circuits = Circuits(Family(experiment, parameters, distinct(given)[0]), workers)
+    circuits.family.check_limits()
 
-
-def _by_session(rows: Mapping[str, tuple[int, float]]) -> pd.DataFrame:
-    return pd.DataFrame(rows.values(), pd.Index(rows, name="session"), ["trials", "log_likelihood"])
+    if simulations is not None:
+        first = max(simulations // 3, 1_250)
+        second = simulations - first
+    elif experiment.task.learning and not jointly and largest < _FEW_CHOICES:
+        first, second = _FIRST_ROUND, 0
+    else:
+        first = _FIRST_ROUND
+        needed = max(_PER_CHOICE * largest, 2 * every.free.sum()) if jointly else 0
+        second = int(np.clip(needed, *_SECOND_ROUND))
+    examples, calibration = first_round(circuits, first, tell.stage(0.3, first))
+    until = _LAPSES_OUTLAST * float(np.nanmax(every.times)) if timed else None
+    model = PlanningModel(circuits, jointly, until, calibration)
+    if not second:
+        return model
+    estimates = estimate_all(model, groups, rng, workers, tell.stage(0.1, len(groups)), intervals=False)
+    rows = pd.DataFrame(given[every.free])
+    return model.refined(
+        examples, [each.values for each in estimates.values()], rows, second, rng, tell.stage(0.3, second)
+    )

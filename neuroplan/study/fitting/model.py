@@ -1,151 +1,97 @@
-"""The parameters that `fit` can free, and the circuit that a set of their values stands for."""
+"""What a search needs of a model of behaviour, be it the circuit or a rival."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from neuroplan.circuit.form import Circuit
-from neuroplan.circuit.neuron import DEFAULT_DT
-from neuroplan.errors import NeuroplanError, require_name, require_number
-from neuroplan.models.planning.appraisal import Appraisal
-from neuroplan.models.planning.builder import planning_circuit
-from neuroplan.protocol.settings import FallingBound, Record
-from neuroplan.protocol.simulate import simulate
+from neuroplan.study.experiment import Experiment
 from neuroplan.tasks.parsing import Floats
-from neuroplan.tasks.task import Task
-from neuroplan.tasks.worlds.base import Session
-from neuroplan.tasks.worlds.task import TaskWorld
 
-Range = tuple[float, float]
-Free = Mapping[str, Range | None] | Iterable[str]
-Values = Mapping[str, float]
+from .choices import Choices, Step
+from .parameters import Parameter, Values, count_points, values_at
+from .reduction import of_actions
+from .search import LogLikelihood
 
-RANGES: Mapping[str, Range] = {
-    "gain": (1.0, 9.0),
-    "neurons": (20, 2000),
-    "threshold": (0.6, 0.95),
-    "urgency": (0.5, 30.0),
-    "sensitivity": (0.01, 1.0),
-    "relative_value": (0.5, 8.0),
-    "offer_noise": (0.02, 0.8),
-    "non_decision": (0.0, 1.5),
-    "lapse": (0.0, 0.2),
-}
-OUTSIDE_THE_CIRCUIT = ("non_decision", "lapse")
-"""These act on the circuit's decisions afterwards. Their ranges are linear, and the others' logarithmic."""
-_MOST = {"gain": 30, "threshold": 1, "sensitivity": 1, "offer_noise": 2, "lapse": 1}
-_COARSEST_DT = 0.001
-_SETTLING = 0.1
-"""Seconds for spiking pools to forget how they were started."""
+Predictor = Callable[[Values], list[Floats]]
+"""Gives each step's log probabilities (action, point, trial), for the trials that came to it."""
+
+Scorer = Callable[[Values], Floats]
+"""Gives a log likelihood (point, trial)."""
+
+_LEAST_LIKELY = 1e-12
+_ENTRIES_AT_ONCE = 20_000
+"""Points times trials. Arrays of this size stay in the processor's cache."""
 
 
-def checked_ranges(task: Task, free: Free | None, timed: bool, fixed: Collection[str]) -> dict[str, Range]:
-    """The range of each free parameter, those of the circuit first. The default leaves the `fixed` alone."""
-    needs = {
-        "non_decision": (timed, "response times in a column `rt`"),
-        "relative_value": (len(task.offers) == 2, "a task with two offers"),
-        "offer_noise": (bool(task.offers), "a task with offers"),
-        "sensitivity": (task.utility in ("adaptive", "linear"), "a task with linear utility"),
-    }
-    if free is None:
-        noise = "offer_noise" if task.offers and (not timed or "neurons" in fixed) else "neurons"
-        drift = "sensitivity" if task.utility in ("adaptive", "linear") else "gain"
-        usual = [noise, *[drift, "urgency"] * timed, "relative_value", *OUTSIDE_THE_CIRCUIT]
-        free = [name for name in usual if needs.get(name, (True,))[0] and name not in fixed]
-    given = free if isinstance(free, Mapping) else dict.fromkeys([free] if isinstance(free, str) else free)
-    for name, limits in given.items():
-        require_name("parameter", name, RANGES, "fit")
-        if name in needs and not needs[name][0]:
-            raise NeuroplanError(f"fit: {name} needs {needs[name][1]}")
-        if limits is not None:
-            _check_range(name, limits)
-    if not given:
-        raise NeuroplanError(f"fit: free at least one of {', '.join(RANGES)}")
-    return {name: given[name] or usual_range for name, usual_range in RANGES.items() if name in given}
+class Block(NamedTuple):
+    """Some parameters, and the part of the behaviour that decides them."""
+
+    axes: list[int]
+    score: Scorer
 
 
-def _check_range(name: str, limits: Any) -> None:
-    if np.shape(limits) != (2,):
-        raise NeuroplanError(f"fit: the range of {name} must be (lowest, highest), not {limits!r}")
-    above = -np.inf if name in OUTSIDE_THE_CIRCUIT else 0
-    low = require_number(f"fit: the lowest {name}", limits[0], above=above, least=name == "neurons")
-    require_number(f"fit: the highest {name}", limits[1], above=low, most=_MOST.get(name, np.inf))
+class Model:
+    parameters: Sequence[Parameter]
+
+    def predictor(self, choices: Choices) -> Predictor:
+        """The chance of each choice, lapses aside, given only what came before it."""
+        raise NotImplementedError
+
+    def scorer(self, choices: Choices) -> Scorer:
+        """The log likelihood; by default that of the choices."""
+        predict = self.predictor(choices)
+        return lambda values: choice_scores(choices, predict(values), values)
+
+    def blocks(self, choices: Choices) -> list[Block]:
+        """Each is fitted with the others held at their estimates. By default there is one."""
+        return [Block(list(range(len(self.parameters))), self.scorer(choices))]
+
+    def log_likelihood(self, block: Block, others: Floats, trials: int) -> LogLikelihood:
+        """Of the block's own scores, where the rest are as in `others`."""
+        at_once = max(_ENTRIES_AT_ONCE // trials, 1)
+
+        def of_scores(own: Floats) -> Floats:
+            scores = np.tile(others, (len(own), 1))
+            scores[:, block.axes] = own
+            values, starts = values_at(self.parameters, scores), range(0, len(scores), at_once)
+            parts = [{key: each[at : at + at_once] for key, each in values.items()} for at in starts]
+            return np.concatenate([block.score(each).sum(axis=1) for each in parts])
+
+        return of_scores
 
 
-@dataclass(frozen=True)
-class Family:
-    """All the circuits within the ranges. A point is a place in the unit cube, with an axis for each range."""
+class CircuitModel(Model):
+    """A model whose parameters are those of an experiment."""
 
-    task: Task
-    conditions: pd.DataFrame
-    """Of all the trials that are fitted. They set the scale of the utility."""
-    ranges: Mapping[str, Range]
-    circuit_arguments: Mapping[str, Any]
-    simulate_arguments: Mapping[str, Any]
+    experiment: Experiment
+    lapses_until: float | None = None
+    """A lapse's response time is uniform up to so many seconds. None if only choices are fitted."""
+    simulated_trials: float = np.inf
+    """How many trials the likelihood rests on, if it was calibrated."""
+    takes_standard_rivals = False
 
-    @property
-    def inside(self) -> int:
-        """How many axes belong to the circuit."""
-        return len(set(self.ranges).difference(OUTSIDE_THE_CIRCUIT))
+    def experiment_at(self, values: Mapping[str, float]) -> Experiment:
+        raise NotImplementedError
 
-    @cached_property
-    def _distinct(self) -> pd.DataFrame:
-        return self.conditions.drop_duplicates()
+    def regressors(self, choices: Choices, values: Values) -> dict[str, Floats]:
+        """The model's own variables on each trial, at one point."""
+        raise NotImplementedError
 
-    def values(self, points: Floats) -> dict[str, Any]:
-        """Each parameter's value at points (…, axis)."""
-        return {
-            name: low + (high - low) * place if name in OUTSIDE_THE_CIRCUIT else low * (high / low) ** place
-            for (name, (low, high)), place in zip(self.ranges.items(), points.T, strict=True)
-        }
 
-    def circuit(self, values: Values) -> Circuit:
-        task = self.task.replace(offer_noise=values.get("offer_noise", self.task.offer_noise))
-        if "relative_value" in values:
-            (column, first), (_, second) = task.offers.items()
-            worth = replace(first, value=values["relative_value"] * second.value)
-            task = task.replace(offers={**task.offers, column: worth})
-        if task.utility in ("adaptive", "linear") and (task.reward_scale is None or "sensitivity" in values):
-            # Pinned, or the same parameters would mean another circuit under other conditions.
-            bare = task.replace(schedule=None, reward_scale=None)
-            utility = Appraisal(
-                TaskWorld(bare, Session(len(self._distinct), table=self._distinct)), False
-            ).utility
-            scale = (max(utility.highest, -utility.lowest) or 1.0) / values.get("sensitivity", 1.0)
-            task = task.replace(reward_scale=max(scale, np.abs(task.rewards).max()))
-        own: dict[str, Any] = {"gain": values["gain"]} if "gain" in values else {}
-        if "neurons" in values:
-            own["neurons"] = round(values["neurons"])
-        return planning_circuit(task, **{**self.circuit_arguments, **own})
+def with_lapses(log_probabilities: Floats, step: Step, values: Values) -> Floats:
+    """Probabilities, where a lapse is a guess among the options."""
+    lapse = values.get("lapse", 0.0)
+    return np.asarray((1 - lapse) * np.exp(log_probabilities) + lapse / step.options.sum(axis=0))
 
-    def bound(self, values: Values) -> float | FallingBound:
-        bound = self.simulate_arguments.get("threshold", FallingBound())
-        if isinstance(bound, FallingBound):
-            return FallingBound(values.get("threshold", bound.start), values.get("urgency", bound.seconds))
-        start: float = values.get("threshold", bound)
-        return FallingBound(start, values["urgency"]) if "urgency" in values else start
 
-    def decisions(self, values: Values, conditions: pd.DataFrame, **options: Any) -> pd.DataFrame:
-        """The circuit's `choice` and `rt` on a trial for each row; by default on the noisy rate engine."""
-        given = {"engine": "rate", "noise": True, **self.simulate_arguments, **options}
-        timing = given.get("timing") or self.task.timing
-        quick = given["engine"] == "rate"
-        settings = {
-            "dt": _COARSEST_DT if quick else DEFAULT_DT,
-            **given,
-            "threshold": self.bound(values),
-            "timing": replace(
-                timing,
-                baseline=0.0 if quick else min(timing.baseline, _SETTLING),
-                movement=0.1,
-                aftermath=0.0,
-            ),
-            "record": Record(neurons=0, bin=None),
-            "strict": False,
-        }
-        run = simulate(self.circuit(values), len(conditions), conditions=conditions, **settings)
-        return run.trials[["choice", "rt"]]
+def choice_scores(
+    choices: Choices, log_probabilities: Sequence[Floats], values: Values, first_step: int = 0
+) -> Floats:
+    """(point, trial): the log probability of each trial's free choices."""
+    scores = np.zeros((count_points(values), len(choices.table)))
+    for step, by_action in list(zip(choices.steps, log_probabilities, strict=True))[first_step:]:
+        chances = with_lapses(of_actions(by_action, np.maximum(step.actions, 0)), step, values)
+        trials = slice(None) if len(step.trials) == len(choices.table) else step.trials
+        scores[:, trials] += np.log(chances + _LEAST_LIKELY) * (step.counted & (step.actions >= 0))
+    return scores

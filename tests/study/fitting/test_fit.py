@@ -1,109 +1,112 @@
+"""Tasks with nothing to learn, and games."""
+
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import ndtri
 
 import neuroplan as npl
-from neuroplan.study.fitting.density import Density
-from neuroplan.study.fitting.model import checked_ranges
-from neuroplan.study.fitting.search import explore
 
-BEHAVIOUR_ONLY = {"record": npl.Record(neurons=0, bin=None), "workers": 1}
-SHORT_TRIALS = npl.Timing(movement=0.1, aftermath=0)
-
-
-def errors_in_sds(fit, truth, session="session"):
-    table = fit.parameters.set_index(["session", "parameter"]).loc[session]
-    return (table.estimate - pd.Series(truth)).abs() / ((table.high - table.low) / (2 * ndtri(0.975)))
-
-
-def test_the_search_samples_a_known_posterior():
-    mean, covariance = np.array([0.3, 0.6]), 0.03**2 * np.array([[1, 0.9], [0.9, 1]])
-
-    def height(points):
-        return -0.5 * ((points - mean) @ np.linalg.inv(covariance) * (points - mean)).sum(axis=1)
-
-    best, draws = explore(height, 2, 600, np.random.default_rng(0))
-    np.testing.assert_allclose(best, mean, atol=0.003)
-    # About 2,000 of the draws are independent, which gives a variance to 3%.
-    np.testing.assert_allclose(np.cov(draws.T), covariance, rtol=0.12)
+QUICK = {
+    "engine": "rate",
+    "noise": True,
+    "dt": 0.001,
+    "record": npl.Record(neurons=0, bin=None),
+    "workers": 1,
+}
+FIT = {"simulations": 6000, "seed": 0, "workers": 1}
+SHORT = npl.Timing(baseline=0, movement=0.1, aftermath=0)
+JUICE = npl.tasks.juice_choice(3)
+FREE = ["gain", "non_decision"]
 
 
-def test_the_density_learns_known_choices_and_times():
-    rng = np.random.default_rng(0)
-    x = rng.uniform(-1, 1, 20_000).astype(np.float32)
-    responses = (rng.random(len(x)) < 0.5 + 0.4 * x).astype(np.intp)
-    log_times = rng.normal(0.5 * x * responses, 0.3).astype(np.float32)
-    density = Density.untrained(1, 2, rng).trained(x[:, None], responses, log_times, 1500, rng)
-    at = np.array([-0.5, 0.5], np.float32)
-    learned = density(at[:, None])
-    weights, means = learned.weights[:, 1], learned.means[:, 1]
-    # Four standard errors of the 4,000 trials nearest to each point.
-    np.testing.assert_allclose(weights.sum(axis=1), 0.5 + 0.4 * at, atol=0.03)
-    np.testing.assert_allclose((weights * means).sum(axis=1) / weights.sum(axis=1), 0.5 * at, atol=0.035)
+def errors_in_sds(fit, truth):
+    table = fit.parameters.set_index("parameter").loc[list(truth)]
+    return (table.estimate - pd.Series(truth)).abs() / ((table.high - table.low) / 3.92)
 
 
 @pytest.fixture(scope="module")
-def from_spikes():
-    truth = {"gain": 2.0, "relative_value": 3.0, "offer_noise": 0.25, "non_decision": 0.3}
-    task = npl.tasks.juice_choice(truth["relative_value"]).replace(offer_noise=truth["offer_noise"])
-    circuit = npl.planning_circuit(task, gain=truth["gain"])
-    trials = npl.simulate(circuit, 800, seed=0, timing=SHORT_TRIALS, **BEHAVIOUR_ONLY).trials
-    trials = trials.assign(rt=trials.rt + truth["non_decision"])
-    fit = npl.fit(
-        npl.tasks.juice_choice(), trials[:400], free=truth.keys(), simulations=40_000, seed=0, workers=1
+def trials():
+    made = npl.simulate(npl.planning_circuit(JUICE, gain=2), 3000, seed=0, timing=SHORT, **QUICK).trials
+    return made[["offer_a", "offer_b", "side_a", "choice"]].assign(rt=made.rt + 0.3)
+
+
+@pytest.fixture(scope="module")
+def by_size(trials):
+    sessions = [npl.Recording(trials=trials[:size], metadata={"session": str(size)}) for size in (300, 3000)]
+    return npl.fit(JUICE, sessions, free=FREE, **FIT | {"simulations": 20_000})
+
+
+def test_ten_times_the_trials_make_an_interval_a_third_as_wide(by_size):
+    table = by_size.parameters.query("parameter == 'gain'").set_index("session")
+    width = table.high - table.low
+    assert by_size.parameters.converged.all()
+    assert ((table.estimate - 2).abs() < 0.9 * width).all()
+    # Each width is known to a tenth.
+    assert 0.22 < width["3000"] / width["300"] < 0.48
+
+
+def test_a_fit_predicts_and_scores_other_trials(by_size, trials, tmp_path):
+    others = trials[300:1300]
+    predicted = by_size.predict(others, "3000", seed=0)
+    assert abs(predicted.rt.mean() - others.rt.mean()) < 3.5 * np.sqrt(2.4) * others.rt.sem()
+    chances = by_size.probabilities(others, session="3000")
+    assert chances.index.equals(others.index)
+    unsure = chances.left.between(0.5, 0.95)
+    assert chances.left[unsure].mean() == pytest.approx(
+        (others.choice == "left")[unsure].mean(), abs=3.5 * 0.45 / np.sqrt(unsure.sum())
     )
-    return truth, fit, trials[400:]
-
-
-def test_parameters_are_recovered_from_spiking_trials(from_spikes):
-    truth, fit, _ = from_spikes
-    assert (errors_in_sds(fit, truth) < 3.5).all()
-    # Wide intervals would cover anything.
-    assert (fit.parameters.high / fit.parameters.low < 1.5).all()
-
-
-def test_a_fit_predicts_other_trials(from_spikes):
-    _, fit, others = from_spikes
-    predicted = fit.predict(pd.concat([others] * 5), seed=0)
-    # The fitted trials and these both have sampling error.
-    assert abs(predicted.rt.mean() - others.rt.mean()) < 3.5 * np.sqrt(2.2) * others.rt.sem()
-    flipped = others.assign(choice=others.choice.map({"left": "right", "right": "left"}))
-    right, wrong = (fit.log_likelihood(each).log_likelihood.item() for each in (others, flipped))
-    assert right > wrong + len(others)
-    with pytest.raises(npl.NeuroplanError, match="beyond the conditions that were fitted"):
-        fit.log_likelihood(others.assign(offer_b=50))
-
-
-def test_each_session_gets_its_own_parameters_and_lapses():
-    task, rng, sessions = npl.tasks.graded_choice(), np.random.default_rng(0), []
-    truths = {
-        "careful": {"neurons": 300, "non_decision": 0.5, "lapse": 0.0},
-        "careless": {"neurons": 40, "non_decision": 0.2, "lapse": 0.1},
-    }
-    for seed, (name, truth) in enumerate(truths.items()):
-        circuit = npl.planning_circuit(task, neurons=truth["neurons"])
-        trials = npl.simulate(circuit, 400, engine="rate", noise=True, seed=seed, **BEHAVIOUR_ONLY).trials
-        lapsed = rng.random(len(trials)) < truth["lapse"]
-        trials = trials.assign(
-            choice=trials.choice.mask(lapsed, rng.choice(task.actions, len(trials))),
-            rt=(trials.rt + truth["non_decision"]).mask(lapsed, rng.uniform(0, 3, len(trials))),
-        )
-        sessions.append(npl.Recording(trials=trials, metadata={"session": name}))
-    fit = npl.fit(task, sessions, free=truths["careful"].keys(), simulations=30_000, seed=0, workers=1)
-    for name, truth in truths.items():
-        assert (errors_in_sds(fit, truth, name) < 3.5).all()
-    table = fit.parameters.set_index(["session", "parameter"])
-    assert table.high["careless", "neurons"] < table.low["careful", "neurons"]
-    assert table.high["careful", "lapse"] < table.low["careless", "lapse"]
+    saved = npl.Experiment.load(by_size.save(tmp_path / "fit.toml", "3000"))
+    assert saved.get("circuit.gain") == by_size.values("3000")["gain"]
+    assert saved.task.reward_scale == by_size.circuit("3000").task.reward_scale
     with pytest.raises(npl.NeuroplanError, match="has 2 sessions; name one"):
-        fit.values()
+        by_size.values()
 
 
-def test_the_default_frees_nothing_that_was_given():
-    task = npl.tasks.juice_choice()
-    assert "neurons" in checked_ranges(task, None, True, ())
-    assert "neurons" not in checked_ranges(task, None, True, npl.presets.CORTEX)
+@pytest.mark.parametrize("blanked", [["choice", "rt"], ["rt"]])
+def test_trials_that_missed_a_response_window_count_as_slow(trials, blanked):
+    cut = trials[:1000].copy()
+    cut.loc[cut.rt > cut.rt.quantile(0.7), blanked] = None
+    censored, dropped = (npl.fit(JUICE, each, free=FREE, **FIT) for each in (cut, cut.dropna()))
+    assert errors_in_sds(censored, {"gain": 2}).item() < 1.96 < errors_in_sds(dropped, {"gain": 2}).item()
+
+
+def test_forced_trials_change_nothing_and_stay_forced(trials):
+    free = trials[:200].drop(columns="rt").assign(forced=False)
+    free.loc[::7, "choice"] = "left"
+    both = pd.concat([free, trials[200:800].drop(columns="rt").assign(forced=True)])
+    alone, mixed = (npl.fit(JUICE, each, free=["lapse"], **FIT) for each in (free, both))
+    assert mixed.values()["lapse"] == pytest.approx(alone.values()["lapse"], abs=0.002)
+    assert mixed.values()["lapse"] > 0.08
+    assert mixed.sessions.trials.item() == 200
+    assert (mixed.predict(both, seed=0).choice[200:].to_numpy() == both.choice[200:]).all()
+
+
+def test_any_parameter_is_fitted_by_its_path():
+    truth = {"task.rewards.food1": 1.3, "circuit.latency": 0.2}
+    experiment = npl.Experiment(npl.tasks.two_lever().replace(reward_scale=3, timing=SHORT))
+    made = experiment.changed(truth).run(trials=400, seed=1, **QUICK).trials
+    fit = npl.fit(
+        experiment, made, free={"task.rewards.food1": (0.5, 2.5), "circuit.latency": (0, 0.5)}, **FIT
+    )
+    assert (errors_in_sds(fit, truth) < 3.5).all()
+    assert (fit.parameters.high - fit.parameters.low < 0.2).all()
+
+
+def test_a_games_precision_is_recovered_from_its_choices():
+    game = npl.tasks.limited_offer()
+    made = npl.simulate(
+        npl.inference_circuit(game, alpha=3), 150, engine="messages", seed=0, record=QUICK["record"]
+    )
+    fit = npl.fit(game, made, free=["alpha"], seed=0, workers=1)
+    assert errors_in_sds(fit, {"alpha": 3}).item() < 3
+    assert fit.parameters.high.item() < 4 * fit.parameters.low.item()
+    replayed = npl.replay(fit.circuit(), made, engine="messages", record=QUICK["record"])
+    np.testing.assert_allclose(fit.probabilities(made), replayed.policy[:, 0, 0], atol=0.005)
+
+
+def test_the_default_frees_nothing_that_was_given(trials):
+    fit = npl.fit(JUICE, trials[:50], circuit={"neurons": 50}, times=False, **FIT | {"simulations": 2500})
+    assert set(fit.values()) == {"relative_value", "offer_noise", "lapse"}
 
 
 @pytest.mark.parametrize(
@@ -113,13 +116,19 @@ def test_the_default_frees_nothing_that_was_given():
         ({"choice": ["left", "up"]}, {}, "unknown value 'up'"),
         ({"choice": [None, None]}, {}, "no trial has a choice"),
         ({"offer_a": [1, None]}, {}, "offer_a in row 1"),
+        ({"forced": ["yes", "no"]}, {}, "true or false"),
         ({}, {"free": ["gian"]}, "did you mean 'gain'"),
+        ({}, {"free": ["circuit.gian"]}, "did you mean 'gain'"),
+        ({}, {"free": ["gain", "circuit.gain"]}, "the same parameter"),
         ({}, {"free": {"gain": (3, 1)}}, "highest gain must be above 3"),
+        ({}, {"free": {"gain": (3, 100)}}, "at most 30"),
+        ({}, {"free": ["circuit.latency"]}, "suggests no range"),
+        ({}, {"free": ["reward_rate"]}, "needs a task with `learning`"),
         ({}, {"free": ["non_decision"], "times": False}, "needs response times"),
-        ({}, {"task": npl.tasks.bandit()}, "is learned"),
+        ({}, {"pooled": "subject"}, "no 'subject'"),
     ],
 )
 def test_bad_input_is_refused_by_name(changes, options, message):
     trials = {"offer_a": [1, 2], "offer_b": 3, "side_a": "left", "choice": "left", "rt": [0.4, 0.5]}
     with pytest.raises(npl.NeuroplanError, match=message):
-        npl.fit(**{"task": npl.tasks.juice_choice(), "behaviour": pd.DataFrame(trials | changes), **options})
+        npl.fit(JUICE, pd.DataFrame(trials | changes), **options)

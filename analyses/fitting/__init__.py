@@ -1,0 +1,1 @@
+"""Studies of `fit`: against rivals on animals, and on circuits whose parameters are known."""

@@ -1,0 +1,268 @@
+"""Simulate circuits across the free parameters, and fit the reduction's corrections to what they do."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+
+from neuroplan.circuit.form import Indices
+from neuroplan.errors import NeuroplanError
+from neuroplan.inference.learning import Beliefs, Learners
+from neuroplan.models.planning.agent import PlanningAgent
+from neuroplan.models.planning.knowledge import Knowledge
+from neuroplan.protocol.settings import Record
+from neuroplan.protocol.simulate import simulate
+from neuroplan.study.experiment import Experiment
+from neuroplan.tasks.conditions import REWARD_PREFIX
+from neuroplan.tasks.parsing import Floats
+from neuroplan.tasks.settings import Learning
+from neuroplan.tasks.worlds.task_history import learns_rewards
+
+from .catalogue import biases
+from .choices import Choices
+from .diffusion import choice_slopes
+from .evidence import Appraisal
+from .family import Family, with_task
+from .parameters import as_columns
+from .reduction import (
+    LATER_STEPS,
+    SLOPES,
+    TERMS,
+    Calibration,
+    Circuits,
+    Contest,
+    Settings,
+    Terms,
+    level_features,
+    lookahead,
+    of_actions,
+)
+
+UNEXPLAINED = 0.002
+"""The share of response times that the diffusion is not asked to explain."""
+_COARSEST_DT = 0.001
+_SETTLING = 0.1
+"""Seconds for spiking pools to forget how they were started."""
+_TELLING_LOG_ODDS = 1.3
+"""Made-up beliefs are drawn to give about this much, at which a choice says most about a slope."""
+_NUDGE = 1e-5
+_INTERCEPT_SD, _TERM_SD, _FIRST_SLOPE_SD, _LATER_SLOPE_SD = 1.0, 0.2, 0.04, 0.2
+"""Priors over the corrections. The first step's slopes follow from its times, so they need the least."""
+
+
+class Examples(NamedTuple):
+    """Simulated choices at one step. The last axis of every array is the trial."""
+
+    settings: Settings
+    contest: Contest
+    actions: Indices
+    times: Floats
+    """NaN for a trial that ran out of time."""
+    longest: Floats
+    weights: Floats
+
+
+class _Naive(Knowledge):
+    """A learner on its first trial, over and over, so that trials can run side by side."""
+
+    def learned(self, trials: Indices) -> Beliefs:
+        naive = Learners(self.task, self.task.learning or Learning(), len(trials))
+        return Beliefs(naive.rewards, naive.transitions, naive.priors)
+
+
+class _ToldAgent(PlanningAgent):
+    knowledge_for = staticmethod(_Naive)
+
+
+def quick_run(experiment: Experiment, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Arguments of `simulate` for behaviour alone; by default on the noisy rate engine."""
+    given = {"engine": "rate", "noise": True, **experiment.run_arguments, **options}
+    coarse = {"dt": _COARSEST_DT} if given["engine"] == "rate" else {}
+    return {**coarse, **given, "record": Record(neurons=0, bin=None), "strict": False}
+
+
+def _told_beliefs(
+    experiment: Experiment, settings: Sequence[Settings], rows: pd.DataFrame, rng: np.random.Generator
+) -> tuple[Experiment, pd.DataFrame]:
+    """An agent that is told made-up beliefs, in place of one that learns them, so that trials are independent."""
+    task, usual = experiment.task, np.full((1, 1), 0.75)
+    terms = [Terms.of(each, usual, [0] * len(TERMS)) for each in settings]
+    slopes = [
+        np.multiply(choice_slopes(each.bound, each.fall, 0 * usual), [each.drift, each.start])
+        for each in terms
+    ]
+    steps, bias = task.reachable.argmax(axis=0), dict[str, dict[str, float]]()
+    for state, action in biases(task).values():
+        weight = (
+            rng.choice([-1, 1]) * rng.uniform(0.5, 1.5) * _TELLING_LOG_ODDS / slopes[steps[state]][1].item()
+        )
+        bias.setdefault(task.states[state], {})[task.actions[action]] = float(np.clip(weight, -0.8, 0.8))
+    if learns_rewards(task):
+        paying, utility = np.flatnonzero(task.reachable[-1] | task.terminal), task.fitted_utility()
+        high = utility.highest
+        low = 0.0 if task.rewards.min() >= 0 and task.learning.initial_reward >= 0 else utility.lowest
+        sharpness = rng.choice([each[0].item() for each in slopes], (len(rows), 1)) / (2 * len(settings))
+        spread = np.minimum(_TELLING_LOG_ODDS / sharpness * rng.lognormal(0, 0.4, (len(rows), 1)), 0.35)
+        shares = rng.uniform(0.15, 0.85, (len(rows), 1)) + spread * rng.standard_normal(
+            (len(rows), len(paying))
+        )
+        believed = low + (high - low) * np.clip(shares, 0, 1)
+        rows = rows.assign(
+            **{
+                REWARD_PREFIX + task.states[state]: each
+                for state, each in zip(paying, believed.T, strict=True)
+            }
+        )
+    told = task.replace(schedule=None, learning=None).replace(
+        learning=Learning(False, False, bias=bias, curiosity=0)
+    )
+    return with_task(experiment, told).changed({"circuit.plasticity": False}), rows
+
+
+def simulate_examples(
+    circuits: Circuits, values: Mapping[str, float], rows: pd.DataFrame, rng: np.random.Generator
+) -> list[Examples]:
+    """A trial of the circuit with these values for each row of conditions. Returns the choices of each step."""
+    family, settings = circuits.family, circuits.settings(as_columns(values))
+    experiment, options = family.at(values), quick_run(family.experiment, {})
+    timing = options.get("timing") or experiment.task.timing
+    if experiment.task.learning:
+        experiment, rows = _told_beliefs(experiment, settings, rows, rng)
+    else:
+        experiment = with_task(experiment, experiment.task.replace(schedule=None))
+        timing = replace(
+            timing, baseline=0.0 if options["engine"] == "rate" else min(timing.baseline, _SETTLING)
+        )
+    last = {"movement": 0.1} if family.steps == 1 else {}
+    run = {
+        "workers": circuits.workers,
+        "trials": len(rows),
+        "runs": 1,
+        "conditions": rows if rows.shape[1] else None,
+        "timing": replace(timing, aftermath=0.0, reveal=None, response_window=None, **last),
+        "seed": int(rng.integers(1 << 32)),
+    }
+    recording = simulate(replace(experiment.build(), agent=_ToldAgent), **quick_run(experiment, run))
+    made = Choices.read(experiment, recording.trials, deadline=True)
+    evidence = Appraisal(Family(experiment, [], rows), made)({}, lookahead(settings))
+    longest = recording.metadata["protocol"]["duration"]
+
+    examples = []
+    for own, seen, step in zip(settings, evidence, made.steps, strict=False):
+        parts = *own, *Contest.of(seen, step.options), step.actions, made.times[step.trials], longest, 1.0
+        spread = [
+            np.broadcast_to(each, (*np.shape(each)[:-1], len(step.trials)))[..., step.counted]
+            for each in parts
+        ]
+        examples.append(_packed(spread))
+    return examples
+
+
+def _packed(arrays: Sequence[Any]) -> Examples:
+    first, second = len(Settings._fields), len(Settings._fields) + len(Contest._fields)
+    return Examples(Settings(*arrays[:first]), Contest(*arrays[first:second]), *arrays[second:])
+
+
+def _joined(examples: Sequence[Examples]) -> Examples:
+    unpacked = [(*each.settings, *each.contest, *each[2:]) for each in examples]
+    return _packed([np.concatenate(each, axis=-1) for each in zip(*unpacked, strict=True)])
+
+
+def _regress(log_likelihoods: Callable[[Floats], Floats], features: Floats, sds: Floats) -> Floats:
+    """The most probable weights (term, feature), given each trial's log likelihood for corrections (term, 1, trial).
+
+    `features` is (feature, trial). Each weight has a normal prior, and one whose SD is 0 stays 0.
+    """
+    terms, columns = np.nonzero(sds)
+    scaled, nudges = features[columns] * sds[terms, columns, None], _NUDGE * np.eye(len(sds))[..., None, None]
+    latest: dict[bytes, Floats] = {}
+
+    def weights_at(scores: Floats) -> Floats:
+        weights = np.zeros(sds.shape)
+        weights[terms, columns] = scores * sds[terms, columns]
+        return weights
+
+    def depth_and_slope(scores: Floats) -> tuple[float, Floats]:
+        corrections = (weights_at(scores) @ features)[:, None]
+        heights = log_likelihoods(corrections)
+        slopes = np.array([log_likelihoods(corrections + nudge) - heights for nudge in nudges]) / _NUDGE
+        latest.clear()
+        by_trial = latest[scores.tobytes()] = slopes[terms] * scaled
+        return scores @ scores / 2 - heights.sum(), scores - by_trial.sum(axis=1)
+
+    def curvature(scores: Floats) -> Floats:
+        """The outer product of the trials' slopes stands in for it."""
+        if scores.tobytes() not in latest:
+            depth_and_slope(scores)
+        by_trial = latest[scores.tobytes()]
+        return np.asarray(by_trial @ by_trial.T + np.eye(len(scores)))
+
+    options = {"gtol": 0.3, "maxiter": 40}
+    found = minimize(
+        depth_and_slope, np.zeros(len(terms)), jac=True, hess=curvature, method="trust-exact", options=options
+    )  # type: ignore[call-overload]
+    return weights_at(found.x)
+
+
+def _fit_terms(first: Examples, tilts: bool, timed: bool) -> Floats:
+    settings, contest, actions, times, longest, weights = first
+    features = np.vstack([settings.features[:, 0], *level_features(settings, contest.level)])
+    sds = np.full((len(TERMS), len(features)), _TERM_SD)
+    sds[:, 0], sds[2:, len(settings.features) :] = _INTERCEPT_SD, 0
+    sds[TERMS.index("tilt")] = _INTERCEPT_SD * tilts * (sds[-1] > 0)
+    late, chosen = np.isnan(times), np.maximum(actions, 0)
+
+    def log_likelihoods(corrections: Floats) -> Floats:
+        terms = Terms.of(settings, contest.level, list(corrections))
+        needs_choices = not timed or len(contest.values) > 2
+        shares = terms.log_probabilities(contest, [0, 0]) if needs_choices else contest.values
+        if not timed:
+            return np.asarray(
+                weights * (actions >= 0) * np.logaddexp(of_actions(shares, chosen)[0], np.log(UNEXPLAINED))
+            )
+        diffusion, share = terms.diffusion(contest, chosen, shares)
+        chances = share * diffusion.density(np.nan_to_num(times) - terms.lag) + UNEXPLAINED / longest
+        if late.any():
+            slow = diffusion.among(late)
+            chances[:, late] = UNEXPLAINED + slow.undecided((longest - terms.lag)[:, late])
+        return np.asarray(weights * np.log(chances[0]))
+
+    return _regress(log_likelihoods, features, sds)
+
+
+def _fit_slopes(examples: Examples, calibration: Calibration, sd: float) -> Floats:
+    settings, contest, actions = examples[:3]
+    terms, weights = calibration.terms_at(settings, contest.level), examples.weights * (actions >= 0)
+    sds = np.full((len(SLOPES), len(settings.features)), sd)
+    sds[:, 0] = 5 * sd
+
+    def log_likelihoods(corrections: Floats) -> Floats:
+        chosen = of_actions(terms.log_probabilities(contest, list(corrections)), np.maximum(actions, 0))[0]
+        return np.asarray(weights * np.maximum(chosen, -30))
+
+    return _regress(log_likelihoods, settings.features[:, 0], sds)
+
+
+def calibrate(simulated: Sequence[Sequence[Examples]], tilts: bool, timed: bool) -> Calibration:
+    """From each simulated circuit's examples, by step.
+
+    Args:
+        tilts: whether an intervention may favour an action.
+        timed: whether the times are those of the decisions; with a go cue they are not.
+    """
+    first = _joined([steps[0] for steps in simulated])
+    if not (first.actions >= 0).any():
+        raise NeuroplanError("fit: within these ranges the circuit never makes a choice")
+    slopes = np.zeros((1 + LATER_STEPS, len(SLOPES), len(first.settings.features)))
+    calibration = Calibration(_fit_terms(first, tilts, timed), slopes, round(first.weights.sum()))
+    slopes[0] = _fit_slopes(first, calibration, _FIRST_SLOPE_SD)
+    for step in range(1, 1 + LATER_STEPS):
+        later = [
+            each for steps in simulated for each in steps[step : None if step == LATER_STEPS else step + 1]
+        ]
+        if later:
+            slopes[step] = _fit_slopes(_joined(later), calibration, _LATER_SLOPE_SD)
+    return calibration

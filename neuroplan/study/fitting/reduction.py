@@ -1,0 +1,231 @@
+"""The planning circuit's decision, reduced to a diffusion whose terms are calibrated on the circuit itself.
+
+Theory gives each term roughly. A correction to its logarithm, linear in a few features of the circuit's settings
+and of the values on offer, does the rest.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from neuroplan.circuit.form import Indices
+from neuroplan.models.planning.depth import POLICY_SYNAPSE
+from neuroplan.protocol.agent import USUAL_DECISION_TIME
+from neuroplan.protocol.settings import FallingBound
+from neuroplan.tasks.parsing import Floats
+from neuroplan.tasks.worlds.base import Mask
+
+from .catalogue import is_path
+from .diffusion import Diffusion, choice_slopes
+from .evidence import Evidence
+from .family import Family
+from .parameters import Parameter, Values, count_points
+
+TERMS = ("drift", "noise", "bound", "fall", "start", "lag", "tilt")
+"""`tilt` is a drift towards the first action, which only an intervention can cause."""
+SLOPES = ("value", "prior")
+LATER_STEPS = 2
+"""The second step and the third have slopes of their own, and later ones share the third's."""
+_LEVELS = (0.7, 0.15)
+"""The usual mean of the values on offer, and its spread."""
+_FARTHEST_START = 0.97
+
+
+class Settings(NamedTuple):
+    """Of a circuit. Arrays are (point, 1); or, where simulated circuits are laid end to end, (1, trial)."""
+
+    gain: Floats
+    neurons: Floats
+    threshold: Floats
+    fall: Floats
+    latency: Floats
+    features: Floats
+    """With a first axis for the feature."""
+
+
+class Contest(NamedTuple):
+    """The options at one step. Arrays are (action, point, trial), but `level` and `variance` have no action."""
+
+    values: Floats
+    """From their mean. Those of actions that are not offered are 0."""
+    log_priors: Floats
+    options: Mask
+    level: Floats
+    variance: Floats
+    """Of a difference between two values, from the noise in offers."""
+
+    @classmethod
+    def of(cls, evidence: Evidence, options: Mask) -> "Contest":
+        count = options.sum(axis=0)
+        level = (evidence.values * options).sum(axis=0) / count
+        variance = np.zeros((1, 1))
+        for effect in evidence.offer_effects:
+            centred = (effect - (effect * options).sum(axis=0) / count) * options
+            variance = variance + 2 * (centred**2).sum(axis=0) / np.maximum(count - 1, 1)
+        priors = evidence.log_priors if options.all() else np.where(options, evidence.log_priors, 0)
+        return cls((evidence.values - level) * options, priors, options, np.maximum(level, 0.05), variance)
+
+
+class Terms(NamedTuple):
+    """Distances are in units of the noise of one second."""
+
+    drift: Floats
+    """For a unit of value."""
+    start: Floats
+    """For a unit of log prior, as a share of the bound."""
+    bound: Floats
+    fall: Floats
+    lag: Floats
+    tilt: Floats
+
+    @classmethod
+    def of(cls, settings: Settings, level: Floats, corrections: Sequence[Any]) -> "Terms":
+        drift, noise, bound, fall, start, lag, tilt = corrections
+        # The policy's own pools are noisy, and so are the values, whose noise the gain magnifies.
+        log_noise = np.log(2.6 * np.sqrt((1 + 0.4 * settings.gain**2) / settings.neurons)) + noise
+        height = logit(np.clip(settings.threshold, 0.52, 0.99)) * 0.9 * np.exp(bound)
+        per_noise, delay = np.exp(-log_noise), 0.08 / (settings.fall + 0.5)
+        return cls(
+            1.5 / POLICY_SYNAPSE * settings.gain * np.exp(drift) * per_noise / level,
+            1.3 * np.exp(start) / height,
+            height * per_noise,
+            settings.fall / (1 - delay * settings.fall) * np.exp(fall),
+            settings.latency + delay * np.exp(lag),
+            tilt * per_noise * 3,
+        )
+
+    def drives(self, contest: Contest) -> Floats:
+        """(action, point, trial): each action's part of the drift."""
+        drives = self.drift * contest.values
+        drives[0] += self.tilt
+        return np.asarray(drives)
+
+    def log_probabilities(self, contest: Contest, corrections: Sequence[Any]) -> Floats:
+        """(action, point, trial)."""
+        by_drift, by_start = choice_slopes(self.bound, self.fall, self.drift**2 * contest.variance)
+        logits = by_drift * np.exp(corrections[0]) * self.drives(contest)
+        logits += by_start * self.start * np.exp(corrections[1]) * contest.log_priors
+        return log_shares(logits, contest.options)
+
+    def diffusion(
+        self, contest: Contest, actions: Indices, log_probabilities: Floats
+    ) -> tuple[Diffusion, Any]:
+        """With the upper bound for these actions, and the share of its crossings that are theirs.
+
+        Among more than two options, the leader runs against the runner-up, which stands for all the others.
+        """
+        drives, priors = self.drives(contest), contest.log_priors
+        if len(drives) == 2:
+            sign, share = 1 - 2 * actions, 1.0
+            drift, lead = drives[0] - drives[1], priors[0] - priors[1]
+        else:
+            best_two = np.argsort(-log_probabilities, axis=0)[:2]
+            first, second = (
+                np.take_along_axis(np.broadcast_to(each, drives.shape), best_two, 0)
+                for each in (drives, priors)
+            )
+            drift, lead, sign = (
+                first[0] - first[1],
+                second[0] - second[1],
+                np.where(best_two[0] == actions, 1, -1),
+            )
+            others = np.logaddexp.reduce(np.sort(log_probabilities, axis=0)[:-1], axis=0)
+            share = np.where(
+                sign > 0,
+                1,
+                np.exp(np.minimum(of_actions(log_probabilities, actions) - np.maximum(others, -700), 0)),
+            )
+        start = _FARTHEST_START * np.tanh(sign * lead * self.start)
+        return Diffusion(sign * drift, self.drift**2 * contest.variance, start, self.bound, self.fall), share
+
+
+def log_shares(logits: Floats, options: Mask) -> Floats:
+    """The log softmax over the first axis, among the options."""
+    if not options.all():
+        logits = np.where(options, logits, -np.inf)
+    below = logits - logits.max(axis=0)
+    return np.asarray(below - np.log(np.exp(below).sum(axis=0)))
+
+
+def of_actions(by_action: Floats, actions: Indices) -> Floats:
+    """(point, trial), from (action, point, trial)."""
+    if len(by_action) == 2:
+        return np.where(actions == 0, by_action[0], by_action[1])
+    return by_action[actions, :, np.arange(len(actions))].T
+
+
+def level_features(settings: Settings, level: Floats) -> list[Floats]:
+    """Larger values fire faster, and so less noisily, and release more dopamine."""
+    standard = (level - _LEVELS[0]) / _LEVELS[1]
+    return [standard, standard * standard / 2, standard * settings.features[1]]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Weights (term, feature). Those of the `level_features` come last, and only drift and noise have any."""
+
+    terms: Floats
+    slopes: Floats
+    """(step, slope, feature)."""
+    trials: int
+    """How many simulated trials it rests on."""
+
+    def terms_at(self, settings: Settings, level: Floats) -> Terms:
+        count = len(settings.features)
+        corrections = list(np.tensordot(self.terms[:, :count], settings.features, 1))
+        for weights, feature in zip(self.terms[:2, count:].T, level_features(settings, level), strict=True):
+            corrections[:2] = corrections[0] + weights[0] * feature, corrections[1] + weights[1] * feature
+        return Terms.of(settings, level, corrections)
+
+    def slopes_at(self, settings: Settings, step: int) -> list[Floats]:
+        return list(np.tensordot(self.slopes[min(step, LATER_STEPS)], settings.features, 1))
+
+
+@dataclass(frozen=True)
+class Circuits:
+    """The settings of a family's circuits."""
+
+    family: Family
+    workers: int
+    """Threads on which to simulate them."""
+
+    @cached_property
+    def calibrated(self) -> list[Parameter]:
+        """The free parameters that the corrections depend on."""
+        own = ("gain", "neurons", "threshold", "urgency")
+        return [each for each in self.family.parameters if is_path(each.key) or each.key.split("_")[0] in own]
+
+    @cached_property
+    def _usual(self) -> dict[str, float]:
+        family, bound = self.family, self.family.bound
+        falls = isinstance(bound, FallingBound)
+        return {
+            "neurons": family.experiment.build().neurons,
+            "threshold": bound.start if isinstance(bound, FallingBound) else bound,
+            "urgency": (bound.seconds or USUAL_DECISION_TIME) if falls else np.inf,  # type: ignore[union-attr]
+            "circuit.latency": family.experiment.get("circuit.latency"),
+        }
+
+    def settings(self, values: Values) -> list[Settings]:
+        """For each step."""
+        column = np.ones((count_points(values), 1))
+        neurons, threshold, urgency, latency = (
+            values.get(key, usual) * column for key, usual in self._usual.items()
+        )
+        places = [2 * each.share(values[each.key]) - 1 for each in self.calibrated]
+        steps = []
+        for gain in self.family.by_step("gain", values, self.family.gains):
+            magnified = 2 * column * gain**2 / (gain**2 + 2) - 1
+            features = np.array([column, magnified, *places, *(each**2 - 0.5 for each in places)])
+            steps.append(Settings(gain * column, neurons, threshold, 1 / urgency, latency, features))
+        return steps
+
+
+def lookahead(settings: Sequence[Settings]) -> Floats:
+    """(point, step): the log odds that a later policy gains for a unit of value, during the first choice."""
+    seconds = 0.35 / (settings[0].fall + 0.25)
+    return np.hstack([0.7 / POLICY_SYNAPSE * each.gain * seconds for each in settings])

@@ -1,0 +1,198 @@
+"""Rivals that learn values: Q-learning with forgetting, and the two-step hybrid. Neither uses the circuit's rule."""
+
+from typing import Any
+
+import numpy as np
+
+from neuroplan.circuit.form import Indices
+from neuroplan.compiling import entry_point
+from neuroplan.tasks.parsing import Floats
+from neuroplan.tasks.task import Task
+from neuroplan.tasks.worlds.base import Mask, numbered
+
+from .catalogue import LAPSE, worths
+from .choices import Choices
+from .model import Model, Predictor
+from .parameters import Parameter, Values, count_points, weight
+from .rivals import bias_parameters, finished, has_sides, on_the_last_side
+
+_USUAL = {
+    "rate": 0.5,
+    "loss_rate": np.nan,
+    "forgetting": 0.0,
+    "initial": 0.0,
+    "trace": 1.0,
+    "planning": 0.0,
+    "kernel_rate": 0.2,
+    "side_stickiness": 0.0,
+}
+_BY_STEP = {"precision": 1.0, "stickiness": 0.0, "kernel": 0.0}
+_RULE = np.dtype([(name, np.float64) for name in _USUAL])
+_VALUE, _LAST, _KERNEL = range(3)
+
+
+@entry_point()
+def _run(
+    rules: Any,
+    weights: Floats,
+    history: tuple[Mask, Indices, Indices, Indices],
+    felt: Floats,
+    moves: tuple[Floats, Floats],
+    tables: Floats,
+    out: Floats,
+) -> None:
+    """Fill `out` (step, action, point, trial) with logits. Values are learned by SARSA(λ).
+
+    `moves` holds the chance (action, state) of each second state, and how far each trial's agent trusts it.
+    """
+    (fresh, states, actions, beside), (chances, trust) = history, moves
+    steps, options = out.shape[0], out.shape[1]
+    for point in range(len(rules)):
+        rule = rules[point]
+        for trial in range(len(fresh)):
+            if fresh[trial]:
+                tables[:] = 0
+                tables[_VALUE] = rule.initial
+            for step in range(steps):
+                state = states[trial, step]
+                for action in range(options if state >= 0 else 0):
+                    value = tables[_VALUE, state, action]
+                    if step == 0 and rule.planning:
+                        planned = 0.0
+                        for second in range(chances.shape[1]):
+                            if chances[action, second]:
+                                best = -np.inf
+                                for each in range(options):
+                                    best = max(best, tables[_VALUE, second, each])
+                                planned += (0.5 + trust[trial] * (chances[action, second] - 0.5)) * best
+                        value += rule.planning * (planned - value)
+                    habit = weights[point, 1, step] * tables[_LAST, state, action]
+                    habit += weights[point, 2, step] * tables[_KERNEL, state, action]
+                    habit += rule.side_stickiness * (step == 0 and beside[trial] == action)
+                    out[step, action, point, trial] = weights[point, 0, step] * value + habit
+            for step in range(steps):
+                state, action = states[trial, step], actions[trial, step]
+                if action < 0:
+                    break
+                error = felt[min(point, len(felt) - 1), trial, step] - tables[_VALUE, state, action]
+                if step + 1 < steps and actions[trial, step + 1] >= 0:
+                    error += tables[_VALUE, states[trial, step + 1], actions[trial, step + 1]]
+                change = error * (rule.loss_rate if error < 0 and not np.isnan(rule.loss_rate) else rule.rate)
+                for before in range(step, -1, -1):
+                    tables[_VALUE, states[trial, before], actions[trial, before]] += change
+                    change *= rule.trace
+                for each in range(options):
+                    tables[_LAST, state, each] = each == action
+                    tables[_KERNEL, state, each] += rule.kernel_rate * (
+                        (each == action) - tables[_KERNEL, state, each]
+                    )
+            for state in range(tables.shape[1] if rule.forgetting else 0):
+                for action in range(options):
+                    taken = False
+                    for step in range(steps):
+                        taken |= states[trial, step] == state and actions[trial, step] == action
+                    if not taken:
+                        tables[_VALUE, state, action] += rule.forgetting * (
+                            rule.initial - tables[_VALUE, state, action]
+                        )
+
+
+def suits_the_hybrid(task: Task) -> bool:
+    """One start, two steps, and two actions that lead to the same two states."""
+    second = task.reachable[1] & ~task.terminal if task.horizon == 2 else np.zeros(1)
+    return bool(task.start.max() == 1 and len(task.actions) == 2 and second.sum() == 2 and not task.variants)
+
+
+class QLearning(Model):
+    """With rates for gains and losses, forgetting of what was not chosen, a choice kernel, stickiness and biases.
+
+    If it `plans`, its first choice mixes in values worked out from the transitions (Daw et al. 2011).
+    """
+
+    def __init__(self, task: Task, choices: Choices, plans: bool = False) -> None:
+        self.task, self.plans = task, plans
+        sizes, steps = np.unique(choices.rewards[choices.arrivals >= 0]), range(len(choices.steps))
+        low, high = min(sizes[0], 0), max(sizes[-1], 0) or 1.0
+        self.parameters = [
+            *(
+                Parameter(name, 0, 1)
+                for name in ("rate", "loss_rate", *["trace"] * (len(steps) > 1), *["planning"] * plans)
+            ),
+            Parameter("forgetting", 0, 1, "small"),
+            Parameter("initial", low, high),
+            Parameter("kernel_rate", 0.01, 0.8, "log"),
+            *(
+                Parameter(numbered("precision", step), 0.2 / (high - low), 50 / (high - low), "log")
+                for step in steps
+            ),
+            *(weight(numbered(name, step), 0.8) for name in ("stickiness", "kernel") for step in steps),
+            *(
+                Parameter(f"worth_{size:g}", low - (high - low) / 2, high)
+                for size in (sizes[1:-1] if len(sizes) < 7 else [])
+            ),
+            *[weight("side_stickiness", 0.5)] * has_sides(task, choices),
+            *bias_parameters(task),
+            LAPSE,
+        ]
+
+    def logits(self, choices: Choices, actions: Indices, trust: Floats) -> Predictor:
+        task, size = self.task, len(choices.table)
+        start = task.start.argmax() * len(task.actions)
+        beside = on_the_last_side(task, choices, actions)
+        history = choices.fresh, choices.states, actions, np.full(size, -1) if beside is None else beside
+        moves = task.transitions[start : start + len(task.actions)].toarray(), trust
+        tables = np.empty((3, *task.offered.shape))
+
+        def run(values: Values) -> list[Floats]:
+            points, steps, felt = count_points(values), len(choices.steps), choices.rewards[None]
+            rules, weights = np.empty(points, _RULE), np.empty((points, len(_BY_STEP), steps))
+            for name, usual in _USUAL.items():
+                rules[name] = np.ravel(values.get(name, usual))
+            for row, (name, usual) in enumerate(_BY_STEP.items()):
+                for step in range(steps):
+                    weights[:, row, step] = np.ravel(values.get(numbered(name, step), usual))
+            for key, reward in worths(values).items():
+                felt = np.where(np.isclose(choices.rewards, reward, rtol=1e-4), values[key][..., None], felt)
+            out = np.empty((steps, len(task.actions), points, size))
+            _run(rules, weights, history, np.ascontiguousarray(felt), moves, tables, out)
+            return [own.take(step.trials, axis=2) for own, step in zip(out, choices.steps, strict=True)]
+
+        return run
+
+    def predictor(self, choices: Choices) -> Predictor:
+        logits = self.logits(choices, choices.actions, np.ones(len(choices.table)))
+        return lambda values: finished(self.task, choices, logits(values), values)
+
+
+class Hybrid(QLearning):
+    """The usual model of the two-step task, in the form of Kool, Cushman and Gershman (2016).
+
+    It takes the transitions that it has seen most to be the common ones, and passes over a trial with any miss.
+    """
+
+    def __init__(self, task: Task, choices: Choices) -> None:
+        self.task = task
+        span = np.ptp(choices.rewards) or 1.0
+        sticky = ["stickiness", *["side_stickiness"] * has_sides(task, choices)]
+        self.parameters = [
+            Parameter("precision", 0.2 / span, 50 / span, "log"),
+            *(Parameter(name, 0, 1) for name in ("rate", "trace", "planning")),
+            *(weight(name, 0.2 * span) for name in sticky),
+        ]
+
+    def predictor(self, choices: Choices) -> Predictor:
+        task, whole = self.task, (choices.actions >= 0).all(axis=1)
+        rows = task.start.argmax() * len(task.actions) + np.maximum(choices.actions[:, 0], 0)
+        usual = whole * np.sign(task.transitions[rows, np.maximum(choices.arrivals[:, 0], 0)] - 0.5)
+        seen = usual.cumsum() - usual
+        trust = np.sign(seen - seen[np.flatnonzero(choices.fresh)][choices.fresh.cumsum() - 1])
+        logits = self.logits(choices, np.where(whole[:, None], choices.actions, -1), trust)
+
+        def predict(values: Values) -> list[Floats]:
+            precision = values["precision"]
+            scaled = {
+                key: precision * values[key] for key in ("stickiness", "side_stickiness") if key in values
+            }
+            return finished(task, choices, logits({**values, **scaled, "precision_2": precision}), values)
+
+        return predict
