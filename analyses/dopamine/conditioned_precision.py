@@ -32,7 +32,7 @@ def run(settings: Settings) -> Result:
 
 def _at_level(bench: Bench, uncued: Axes, cued: Axes, curves: Axes) -> Iterator[Claim]:
     game = npl.tasks.conditioning()
-    seen = {name: Seen.of(bench, game, bench.trials(40, 12), each) for name, each in _HISTORIES.items()}
+    seen = {name: Seen.of(bench, game, bench.trials(60, 30), each) for name, each in _HISTORIES.items()}
     unit, y = units(bench)
     panels.traces(uncued, {"uncued": seen["uncued"].around(1)}, f"{unit} from reward", y, "Reward", None)
     length = 3 if bench.level == EXACT else 2.5

@@ -25,12 +25,14 @@ def run(settings: Settings) -> Result:
     return across_levels(settings, _at_level, rows=1, levels=DYNAMIC_LEVELS)
 
 
-def _learner(bench: Bench, chances: tuple[float, float], interventions: object = ()) -> pd.DataFrame:
+def _learner(
+    bench: Bench, chances: tuple[float, float], interventions: object = (), runs: int = 12
+) -> pd.DataFrame:
     """The first two trials offer one arm each."""
     return bench.simulate(
         npl.tasks.bandit(chances).replace(learning=_LEARNING),
         _TRIALS,
-        runs=bench.settings.trials(24, 12),
+        runs=bench.settings.trials(2 * runs, runs),
         conditions={"options": ["left", "right"] * 2 + [None] * (_TRIALS - 4)},
         interventions=interventions,
         threshold=npl.FallingBound(),
@@ -47,7 +49,7 @@ def _late(trials: pd.DataFrame, values: "pd.Series[float] | pd.Series[bool]") ->
 def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
     groups = {
         "intact": _learner(bench, (1, 0)),
-        "at rest at outcomes": _learner(bench, (1, 0), _AT_REST),
+        "at rest at outcomes": _learner(bench, (1, 0), _AT_REST, runs=40),
         "silent until the choice": _learner(bench, (1, 0), _SILENCED),
         "no rewards, laser on right": _learner(bench, (0, 0), _LASER),
     }

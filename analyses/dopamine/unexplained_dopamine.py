@@ -23,6 +23,7 @@ RECORDED = np.array(
 )
 """In Hz: uncued, and then cued."""
 _NO_RAMP = "Only changes in expected value move the cells, so uncertainty does not."
+_EARLY_CROSSING = "The burst to a reward's arrival has not quite ended by 0.2 s, and lifts the late response."
 _WEAK_SUBTRACTION = "Once a reward is noticed, the circuit is in the same state whether or not it was cued."
 
 
@@ -42,7 +43,9 @@ def _claims(bench: Bench, first_phase: float, uncued: np.ndarray, cued: np.ndarr
     yield bench.claim("Uncued reward: first 100 ms (Hz)", exactly(first_phase), **near(23.5))
     yield bench.claim("Uncued 0.1 µl, over 20 µl", exactly(uncued[0] / uncued[-1]), **near(-0.31))
     crossing = exactly(np.exp(np.interp(0, np.sort(uncued), np.log(SIZES))))
-    yield bench.claim("Size at which the late response is zero (µl)", crossing, **near(2.5))
+    yield bench.claim(
+        "Size at which the late response is zero (µl)", crossing, **near(2.5), known_failure=_EARLY_CROSSING
+    )
     taken = exactly((uncued - cued)[SIZES.index(5)])
     yield bench.claim(
         "What a cue takes off the response to 5 µl (Hz)", taken, **near(3.0), known_failure=_WEAK_SUBTRACTION

@@ -19,7 +19,7 @@ DYNAMIC_LEVELS = (RATE, *SPIKING_LEVELS)
 GAME_LEVELS = (EXACT, *DYNAMIC_LEVELS)
 BIN = 0.05
 RESPONSE = 0.3
-"""A response is the rate over so many seconds after an event, less the rate over as many before."""
+"""A response is the rate over so many seconds after an event, less the resting rate."""
 CELLS = npl.Record(neurons=25, bin=BIN, labels=["precision"])
 
 
@@ -35,7 +35,12 @@ def play(
 def condition(bench: Bench, task: npl.Pavlovian, trials: int, **protocol: Any) -> npl.Recording:
     """Trials of a Pavlovian task, by default with the dopamine cells' spikes and rates."""
     circuit = npl.pavlovian_circuit(task, arithmetic=bench.level.arithmetic)
-    defaults = {"duration": None, "timing": {"baseline": 0.5}, "record": CELLS}
+    defaults = {
+        "threshold": npl.FallingBound(),
+        "duration": None,
+        "timing": {"baseline": 0.5},
+        "record": CELLS,
+    }
     return bench.simulate(circuit, trials, **defaults | protocol)
 
 
@@ -50,7 +55,7 @@ def firing(
 
 
 def response(recording: npl.Recording, event: str) -> xr.DataArray:
-    return firing(recording, event, (-RESPONSE, RESPONSE), RESPONSE).diff("time").isel(time=0, drop=True)
+    return firing(recording, event, (0, RESPONSE), RESPONSE).isel(time=0, drop=True) - npl.Dopamine.rest_rate
 
 
 def least_rise(estimates: Iterable[Estimate]) -> Estimate:

@@ -113,13 +113,7 @@ class Learning:
 
     def require_only(self, used: Collection[str], reason: str) -> None:
         """Refuse a setting that differs from its default, unless it is among those that are used."""
-        unused = [
-            name
-            for name, value in vars(Learning()).items()
-            if name not in used and getattr(self, name) != value
-        ]
-        if unused:
-            raise NeuroplanError(f"learning: {unused[0]} would change nothing, as {reason}")
+        require_defaults(self, [name for name in vars(self) if name not in used], reason)
 
     def worth_of(self, rewards: Floats) -> Floats:
         """What these rewards are felt as."""

@@ -18,7 +18,7 @@ from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import Neuron
 from neuroplan.circuit.plasticity import Plasticity
 from neuroplan.circuit.wiring import DEFAULT_NEURONS, Branch, Pool, Sum, Wiring, total
-from neuroplan.errors import NeuroplanError, require_number, require_type
+from neuroplan.errors import NeuroplanError, require_defaults, require_number, require_type
 from neuroplan.models.dopamine import Dopamine, Midbrain
 from neuroplan.models.pavlovian.agent import CUE_WEIGHTS, WAITING_STATES, PavlovianAgent
 from neuroplan.models.pavlovian.temporal_difference import TemporalDifference
@@ -66,6 +66,7 @@ def pavlovian_circuit(
     utility = require_number("utility", utility, above=0, most=20)
     wiring, neuron = Wiring(), amended(Neuron(), neuron or {}, "neuron")
     settings = amended(Dopamine(), dopamine or {}, "dopamine")
+    require_defaults(settings, ["cost_weight"], "in a Pavlovian circuit `utility` takes its place")
     midbrain = Midbrain(settings, neuron, 1 + utility)
 
     _add_values(wiring, task, midbrain)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from neuroplan.circuit.neuron import Neuron
 from neuroplan.circuit.wiring import Pool, Sum, Wiring
-from neuroplan.errors import require_count, require_number
+from neuroplan.errors import require_count, require_defaults, require_number
 from neuroplan.models.dopamine import TARGETS, channel_name, channel_times
 
 
@@ -42,6 +42,8 @@ class TemporalDifference:
         require_number("rival: adaptation_time", self.adaptation_time, least=0.01, most=2)
         require_count("rival: channels", self.channels, most=5)
         require_number("rival: spread", self.spread, least=1, most=2)
+        if self.channels == 1:
+            require_defaults(self, ["spread"], "there is only one channel")
 
     def wire(self, wiring: Wiring, value: Sum, neuron: Neuron) -> None:
         for channel, lag in enumerate(channel_times(self.lag, self.spread, self.channels)):
