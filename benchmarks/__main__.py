@@ -22,6 +22,7 @@ BENCHMARKS = {
     "large-tasks": "planning:large_tasks",
     "engines": "features:engines",
     "learning": "features:learning",
+    "plasticity": "plasticity:one_learner",
     "analysis": "features:analysis",
     "fit": "features:fit",
     "sweeps": "sweeps:sweeps",

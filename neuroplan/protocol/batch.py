@@ -71,7 +71,9 @@ class Preparation:
         return resting_rates(self.circuit, self.rest_slots, effects) if effects else self.rest
 
     def ticks(self, seconds: ArrayLike) -> Ticks:
-        return np.asarray(np.rint(np.clip(np.divide(seconds, self.engine.tick), -_FAR, _FAR)), dtype=np.int64)
+        return np.asarray(
+            np.rint(np.minimum(np.maximum(np.divide(seconds, self.engine.tick), -_FAR), _FAR)), dtype=np.int64
+        )
 
 
 class Batch:
@@ -83,8 +85,9 @@ class Batch:
         """The rows' places in the table of the whole run."""
         self.every: tuple[float, Callable[[Indices], None]] | None = None
         """A period, and a function that changes these rows' slots at each multiple of it after the onset."""
-        self.slots = np.tile(preparation.rest_slots, (len(trials), 1))
+        self.slots = preparation.rest_slots[None].repeat(len(trials), axis=0)
         """(row, slot value), as `circuit.slots` lays them out."""
+        self._rows, self._no_readout = np.arange(len(trials)), Readout.none(len(trials))
         self._foreseen = np.zeros((len(preparation.triggers), len(trials)), dtype=np.bool_)
         first_tick = preparation.first_tick
         acting = np.reshape([first <= first_tick for first, _ in self._spans(first_tick)], (-1, len(trials)))
@@ -105,12 +108,11 @@ class Batch:
     def set(self, slot: str, values: ArrayLike, rows: Any = slice(None), index: Any = ...) -> None:
         """Set `slot[index]` on some rows. `values` is broadcast to (row, *shape of slot[index])."""
         positions = self.engine.circuit.slots[slot][index]
-        chosen = np.arange(len(self))[rows]
-        self.slots[chosen.reshape(-1, *[1] * np.ndim(positions)), positions] = values
+        self.slots[self._rows[rows].reshape(-1, *[1] * positions.ndim), positions] = values
 
     def read(self, pools: NDArray[np.int64], rows: Any = slice(None)) -> Floats:
         """The filtered rates of `pools` (row, ...), or of the same pools on every row. Pool −1 reads as 0."""
-        chosen = np.arange(len(self))[rows].reshape(-1, *[1] * (pools.ndim - 1))
+        chosen = self._rows[rows].reshape(-1, *[1] * (pools.ndim - 1))
         return np.where(pools >= 0, self.state.traces[chosen, pools], 0).astype(np.float64)
 
     def run_until(self, time: ArrayLike, readout: Readout | None = None, rows: Any = slice(None)) -> Rows:
@@ -127,7 +129,7 @@ class Batch:
             for trigger, affected in zip(preparation.triggers, acting, strict=True):
                 trigger.mark(self.trials[affected])
             effects = list(zip(preparation.effects, acting, strict=True))
-            epoch = Epoch(self.engine.circuit, self.slots, until, readout or Readout.none(len(self)), effects)
+            epoch = Epoch(self.engine.circuit, self.slots, until, readout or self._no_readout, effects)
             self.engine.make_room(self.state, int(until.max()))
             crossed |= self.engine.advance(self.state, epoch)
             if self.every:

@@ -44,7 +44,7 @@ class Trial:
         agent.synapses.forget()
 
     def _rows(self, scene: Scene) -> Indices:
-        return np.searchsorted(self.batch.trials, scene.trials)
+        return self.batch.trials.searchsorted(scene.trials)
 
     def _sight(self, scene: Scene) -> Sight:
         return Sight(scene.step, self._rows(scene), scene.trials, scene.observed, scene.options)

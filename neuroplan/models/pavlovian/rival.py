@@ -9,9 +9,9 @@ from neuroplan.tasks.pavlovian import Pavlovian
 
 # Fitted to mouse VTA cells by `python -m analyses.dopamine_cells`, just as the dopamine circuit was.
 FITTED_CELLS = TemporalDifference(
-    gain=98.3, lag=0.0887, adaptation=0.807, adaptation_time=0.0119, channels=3, spread=1.89
+    gain=102, lag=0.0903, adaptation=0.816, adaptation_time=0.0111, channels=3, spread=1.99
 )
-FITTED_TASK = {"confidence": 0.649, "timing_error": 0.248, "recognition_time": 0.234, "least_worth": 0.0457}
+FITTED_TASK = {"confidence": 0.619, "timing_error": 0.18, "recognition_time": 0.228, "least_worth": 0.048}
 HALF_SATURATION = 1.58
 """In multiples of the mean reward, so that it carries over to any unit."""
 
