@@ -65,8 +65,8 @@ def juice_variables(trials: pd.DataFrame, place: str, relative_value: float | No
 
 def _regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
     """The variables from the offers on, the side that is chosen, and the juice once it comes."""
-    variables, sides = juice_variables(trials, place), _sides(trials, place)
-    return pd.concat({"onset": variables.join(sides), **_at_delivery(trials, variables)}, axis=1)
+    variables = juice_variables(trials, place).join(_sides(trials, place))
+    return pd.concat({"onset": variables, **_from_the_choice_on(trials, variables)}, axis=1)
 
 
 def _sequential_regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
@@ -87,17 +87,32 @@ def _sequential_regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
             }
         ),
     }
-    later = {"go": _sides(trials, place)} if "go_time" in trials else {}
-    return pd.concat(by_event | later | _at_delivery(trials, variables), axis=1)
+    sides = _sides(trials, place)
+    later = {"go": sides} if "go_time" in trials else {}
+    return pd.concat(by_event | later | _from_the_choice_on(trials, variables.join(sides)), axis=1)
 
 
 def _sides(trials: pd.DataFrame, place: str) -> pd.DataFrame:
-    return numeric_variables(trials, list(trials.columns.intersection(["choice"])), place)
+    """The side that is chosen and the value on each side, as far as the trials tell them."""
+    sides = numeric_variables(trials, list(trials.columns.intersection(["choice"])), place)
+    if "side_a" in trials:
+        a, b, a_is_left = (
+            _relative_value(trials, place) * trials["offer_a"],
+            trials["offer_b"],
+            trials["side_a"] == "left",
+        )
+        sides["left value"], sides["right value"] = a.where(a_is_left, b), b.where(a_is_left, a)
+    return sides
 
 
-def _at_delivery(trials: pd.DataFrame, variables: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    received = variables[["chosen value", "chosen juice"]].add_suffix(" at outcome")
-    return {"outcome": received} if "outcome_time" in trials else {}
+def _from_the_choice_on(trials: pd.DataFrame, variables: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """What was chosen counts anew at the choice and at the juice, where the trials have those events."""
+    chosen = variables.filter(["chosen value", "chosen juice", "choice"])
+    return {
+        event: chosen.add_suffix(f" at {event}")
+        for event in ("choice", "outcome")
+        if f"{event}_time" in trials
+    }
 
 
 JUICE_CHOICE = Paradigm(
@@ -107,6 +122,8 @@ JUICE_CHOICE = Paradigm(
     variables=juice_variables,
     regressors=_regressors,
     scheme=ECONOMIC,
+    window=(-0.4, 1.2),
+    later_windows={"outcome": (-1.0, 0.8)},
     split_by="outcome",
     choice_curve=juice_choice_curve,
     choice_fit=fit_juice_choices,
@@ -118,6 +135,6 @@ SEQUENTIAL_OFFERS = replace(
     recognises=lambda trials: {*_COLUMNS, "first", "offer_2_time"} <= set(trials),
     types=named_columns([*_COLUMNS, "first"]),
     regressors=_sequential_regressors,
-    window=(-0.2, 1.0),
-    later_windows={"offer_2": (0.0, 1.2)},
+    window=(-0.4, 1.0),
+    later_windows={"offer_2": (0.0, 1.2), "outcome": (-1.0, 0.8)},
 )

@@ -66,5 +66,5 @@ TWO_STEP = replace(
     regressors=_regressors,
     window=(-0.2, 0.6),
     later_windows={"choice": (0.1, 1.1), "state_2": (0.0, 1.0), "outcome": (0.0, 1.0)},
-    cells=CellVariety(latency=0.3, adaptation=(0.4, 1.1)),
+    cells=CellVariety(latency=0.3, latency_spread=0.8, adaptation=(0.4, 1.1)),
 )

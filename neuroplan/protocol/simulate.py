@@ -1,6 +1,7 @@
 """`simulate`: check the arguments, set the circuit's agent in its world, and run the trials."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from os import PathLike
@@ -184,6 +185,15 @@ def simulate(
         },
     }
     try:
+        if circuit.parameters.get("cells") and kind.spikes and job.record.neurons and not kind.connectivity:
+            from neuroplan.protocol.cell_spikes import recording_cells
+
+            return recording_cells(
+                lambda record: runner.run(agent, timeline, replace(job, record=record), metadata),
+                job.record,
+                circuit,
+                world.generator("cells"),
+            )
         return runner.run(agent, timeline, job, metadata)
     except MemoryError:
         raise NeuroplanError(

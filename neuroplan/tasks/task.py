@@ -73,6 +73,8 @@ class Task(Process):
     schedule: Schedule | None = None
     timing: Timing = field(default_factory=Timing)
     learning: Learning | None = None
+    sides: Sequence[str] = ()
+    """Places on the screen. Given, the actions are pictures, which each choice shows at sides drawn anew."""
     paradigm: str | None = None
     """The name of the paradigm that says how `compare` analyses this task's trials."""
 
@@ -183,6 +185,12 @@ class Task(Process):
         require_number("offer_noise", self.offer_noise, least=0, most=2)
         if not self.offers:
             require_defaults(self, ["offer_noise"], "the task has no offers")
+        if self.sides and (
+            isinstance(self.sides, str) or len(set(self.sides)) < max(len(self.actions), len(self.sides))
+        ):
+            raise NeuroplanError(
+                f"sides: name at least {len(self.actions)} different ones, so that each action has its own"
+            )
         for column, offer in self.offers.items():
             require_name("state", offer.state, self.states, f"offers: {column}")
         for array in (self.rewards, self.action_rewards, self.start, self.prior, self.transitions.data):

@@ -2,20 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analyses import food_choices, recorded_cells
-
-
-def test_a_session_has_no_say_in_its_own_setting():
-    explained = pd.DataFrame({"first": [10, 0, 0], "second": [0, 1, 1]})
-    assert recorded_cells.best_elsewhere(explained) == [1, 0, 0]
-
-
-def test_in_ofc_the_circuit_beats_its_shuffle_and_keeps_up_with_the_task_variables(data_folder):
-    result = recorded_cells.Region("OFC", data_folder, workers=1).comparison("cortex", spikes=False)
-    scores = result.scores.set_index("model")
-    assert result.summary.cells.item() == 100
-    assert scores.lead_low["shuffled circuit"] > 0
-    assert scores.lead["task variables"] > -0.03
+from analyses import food_choices
 
 
 def test_the_diffusion_rival_gives_the_analytic_accuracy():

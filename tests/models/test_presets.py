@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import neuroplan as npl
-from neuroplan.paradigms.juice import juice_variables
 
 JUICE = npl.planning_circuit(npl.tasks.juice_choice(), **npl.presets.CORTEX)
 
@@ -16,43 +15,37 @@ def run():
 
 
 def test_rates_are_low_varied_and_irregular(run):
-    rates = run.counts("onset", (0.1, 0.6)).mean("trial") / 0.5
-    assert 4 < rates.median() < 10
+    rates = run.mean_activity("onset", (-0.3, 0)).to_pandas()
+    variety = npl.presets.CORTEX["cells"]
+    logs = np.log(rates.mean().clip(lower=0.1))
+    # Three standard errors of a median, for cells this spread out.
+    assert logs.median() == pytest.approx(
+        np.log(variety.rate), abs=3.75 * variety.rate_spread / len(logs) ** 0.5
+    )
+    assert logs.std() == pytest.approx(variety.rate_spread, rel=0.25)
     # Every trial's baseline is the same condition, so its variance is all noise.
-    before = run.counts("onset", (-0.3, 0)).to_pandas()
-    assert 1 < (before.var() / before.mean()).median() < 2
-    lower, upper = before.mean()[run.units.label == "offer value"].quantile([0.25, 0.75])
-    assert upper > 2 * lower
+    assert 1.3 < (0.3 * rates.var() / rates.mean()).median() < 2.3
 
 
-def test_offers_are_coded_with_both_signs_and_varied_gains(run):
+def test_units_follow_their_pool_with_both_signs(run):
     table = npl.tuning(run, ["offer_a", "offer_b"], event="onset", window=(0.15, 0.6))
-    slopes = table.query("variable == 'offer_b'").set_index("unit").slope.groupby(run.units.pool)
+    slopes = table.query("variable == 'offer_b'").set_index("unit").r.groupby(run.units.pool)
     rising, falling = (slopes.get_group(f"offer value{kind} (B)") for kind in ("", " complement"))
-    assert rising.mean() > 4 * rising.sem()
-    assert falling.mean() < -4 * falling.sem()
-    # A neuron's gain shows in its mean response, which is measured far better than its slope.
-    chosen = run.select(units=run.units.pool == "chosen outcome (A)")
-    change = chosen.counts("choice", (0, 0.3)).to_pandas().groupby(run.trials.outcome).mean().diff().loc["B"]
-    assert change.abs().quantile(0.75) > 2 * change.abs().quantile(0.25)
+    assert rising.mean() > 2 * rising.sem()
+    assert falling.mean() < -2 * falling.sem()
 
 
-@pytest.mark.parametrize(
-    ("pool", "variable"),
-    [
-        ("offer value (B)", "offer B"),
-        ("chosen value", "chosen value"),
-        ("chosen outcome (A)", "chosen juice"),
-    ],
-)
-def test_tuning_starts_late_and_sags_after_a_peak(pool, variable):
-    run = npl.simulate(JUICE, 36, engine="rate", seed=0, workers=1)
-    signal = juice_variables(run.trials, "")[variable].to_numpy()
-    rates = run.pool_rates("onset", (0, 1.2), 0.05).sel(pool=pool)
-    slopes = (signal - signal.mean()) @ rates.to_numpy()
-    slopes /= slopes.max()
-    assert 0.1 < rates.time[(slopes > 0.5).argmax()] < 0.35
-    assert 0.25 < slopes[-1] < 0.8
+def test_a_unit_answers_a_step_late_and_then_adapts():
+    wiring = npl.Wiring()
+    wiring.define(npl.Pool("input"), "OFC", 0.2 + wiring.slot("level", 0.0)[()])
+    cells = npl.CellVariety(0.2, 0, (0.8, 0.8), (0.3, 0.3), 0.01, 20, 0, 2, 0, 0)
+    circuit = wiring.compile(parameters={"cells": vars(cells)})
+    run = npl.simulate(circuit, 60, duration=1.2, conditions={"level": [0.5]}, record=50, seed=0, workers=1)
+    rates = run.psth("onset", (0, 1.2), 0.05).mean(["trial", "unit"])
+    since = np.maximum(rates.time.to_numpy() - 0.2, 0)
+    expected = 20 * np.exp(2 * 0.5 * (1 - np.exp(-since / 0.03)) * (0.2 + 0.8 * np.exp(-since / 0.3)))
+    # Each bin holds 3,000 spikes or more, at a Fano factor near 2; the membranes add a lag of their own.
+    assert rates.to_numpy() == pytest.approx(expected, rel=0.15)
 
 
 def test_juice_choices_follow_the_values(run):

@@ -42,6 +42,7 @@ class Blueprint:
     neuron: Neuron
     arithmetic: str
     adaptation: float
+    perception: bool = False
     wiring: Wiring = field(default_factory=Wiring)
 
     @cached_property

@@ -5,10 +5,12 @@ Pools exist for the states that can be reached on each step or, in the recurrent
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import cache
 
 import numpy as np
 
 from neuroplan.circuit.arithmetic import ARITHMETICS, DEFAULT_SUBUNITS
+from neuroplan.circuit.cells import CellVariety
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import Neuron
 from neuroplan.circuit.wiring import DEFAULT_NEURONS
@@ -19,8 +21,10 @@ from neuroplan.models.planning.agent import PlanningAgent
 from neuroplan.models.planning.belief import add_beliefs
 from neuroplan.models.planning.blueprint import Blueprint
 from neuroplan.models.planning.learning import LearningAgent
+from neuroplan.models.planning.movements import MovingAgent, add_movements
 from neuroplan.models.planning.offers import add_offers
 from neuroplan.models.planning.outcomes import add_chosen_outcomes, add_outcome_expectations
+from neuroplan.models.planning.perception import PerceivingAgent
 from neuroplan.models.planning.policy import add_policies, add_responses
 from neuroplan.models.planning.precision import add_dopamine
 from neuroplan.models.planning.projection import add_projection
@@ -49,6 +53,8 @@ def planning_circuit(
     latency: float = 0.0,
     adaptation: float = 0.0,
     plasticity: bool = True,
+    perception: bool = False,
+    cells: CellVariety | None = None,
 ) -> Circuit:
     """DLPFC policy, striatal action value, OFC state value, premotor, MTL and dopamine pools for a task.
 
@@ -66,6 +72,8 @@ def planning_circuit(
         adaptation: the share of an offer's or a chosen outcome's signal that slow inhibition takes back.
         plasticity: a learner's weights follow its own spikes and dopamine. With False they follow the mean rule,
             as they do on `messages`; its trials are then shorter, and a replay's run side by side.
+        perception: add pools for the offers shown and remembered, the state seen, the reward received and its traces.
+        cells: record units that differ as these do, in place of the pools' own neurons. They feed nothing back.
     """
     require_type("planning_circuit", task, Task)
     require_name("arithmetic", arithmetic, ARITHMETICS)
@@ -87,7 +95,17 @@ def planning_circuit(
         None if dopamine is False else amended(Dopamine(), {} if dopamine is True else dopamine, "dopamine")
     )
 
-    blueprint = Blueprint(planned, rule, gain, gains, neurons, modulation, neuron, arithmetic, adaptation)
+    if recurrent and (perception or task.sides):
+        raise NeuroplanError(
+            "perception and sides need a circuit with pools for each step; give the task a horizon"
+        )
+    if perception and adaptation:
+        raise NeuroplanError(
+            "perception takes no adaptation: the offers are held in memory, and `cells` adapt"
+        )
+    blueprint = Blueprint(
+        planned, rule, gain, gains, neurons, modulation, neuron, arithmetic, adaptation, perception
+    )
     _add_pools(blueprint, plasticity)
     if task.observations is not None:
         add_beliefs(blueprint, task)
@@ -97,7 +115,7 @@ def planning_circuit(
         arithmetic=arithmetic,
         subunits=subunits,
         task=task,
-        agent=LearningAgent if task.learning else PlanningAgent,
+        agent=_agent(bool(task.learning), perception, bool(task.sides)),
         parameters={
             "rule": rule,
             "recurrent": recurrent,
@@ -106,8 +124,19 @@ def planning_circuit(
             "dopamine": asdict(modulation) if modulation else False,
             "latency": latency,
             "adaptation": adaptation,
+            "perception": perception,
+            "cells": None if cells is None else asdict(amended(CellVariety(), cells, "cells")),
         },
     )
+
+
+@cache
+def _agent(learns: bool, perceives: bool, moves: bool) -> type[PlanningAgent]:
+    """Each of the circuit's optional parts adds to what the agent does."""
+    parts = [MovingAgent] * moves + [PerceivingAgent] * perceives + [LearningAgent] * learns or [
+        PlanningAgent
+    ]
+    return parts[0] if len(parts) == 1 else type("PlanningAgent", tuple(parts), {})
 
 
 def _checked_rule(task: Task, rule: str | None, arithmetic: str, recurrent: bool) -> str:
@@ -172,5 +201,5 @@ def _add_pools(blueprint: Blueprint, plasticity: bool) -> None:
         add_policies(blueprint)
         for step in blueprint.steps:
             add_projection(blueprint, step)
-        add_responses(blueprint)
+        (add_movements if blueprint.task.sides else add_responses)(blueprint)
     add_chosen_outcomes(blueprint)

@@ -6,6 +6,7 @@ from neuroplan.circuit.wiring import total
 from neuroplan.models.planning.blueprint import (
     Blueprint,
 )
+from neuroplan.models.planning.perception import add_seen_state
 
 
 def add_projection(blueprint: Blueprint, step: int) -> None:
@@ -18,11 +19,10 @@ def add_projection(blueprint: Blueprint, step: int) -> None:
         by_action[choice[2]].append(pool)
         for to, chance in blueprint.slots.outcomes(*choice[1:]):
             into[to].append((chance, pool))
+    seen = {state: add_seen_state(blueprint, step, state) for state in sorted(into)}
     wiring.next_stage()
     for action, pools in sorted(by_action.items()):
         wiring.define(blueprint.pool("planned action", step, None, action), "premotor", total(pools))
     for state, parts in sorted(into.items()):
-        branches = blueprint.transition_sum(
-            parts, blueprint.slots.unseen[step], blueprint.slots.seen(step, state)
-        )
+        branches = blueprint.transition_sum(parts, blueprint.slots.unseen[step], seen[state])
         wiring.define(blueprint.pool("projected state", step, state), "MTL", *branches)

@@ -2,6 +2,7 @@
 
 from neuroplan.circuit.wiring import total
 from neuroplan.models.planning.blueprint import CHOSEN_VALUE, Blueprint
+from neuroplan.models.planning.perception import add_received
 
 
 def add_values_to_go(blueprint: Blueprint, step: int) -> None:
@@ -45,6 +46,6 @@ def add_chosen_value(blueprint: Blueprint) -> None:
         for step in blueprint.steps
         for state in blueprint.choice_points(step)
     )
-    blueprint.wiring.define(CHOSEN_VALUE, "OFC", ahead + blueprint.slots.received)
+    blueprint.wiring.define(CHOSEN_VALUE, "OFC", ahead + add_received(blueprint))
     blueprint.wiring.next_stage()
     blueprint.add_complement(CHOSEN_VALUE, "OFC")

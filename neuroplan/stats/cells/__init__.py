@@ -1,1 +1,1 @@
-"""Single cells: regression that drift does not fool, classes, and descriptions of a population."""
+"""Single cells: regression that drift does not fool, and classes."""

@@ -26,6 +26,7 @@ _SCALES = np.geomspace(0.01, 100, 9)
 _FILTERS_FOR_VARIANCES = 3
 _MOST_FOLDS = 10
 _FEW_CELLS = 20
+_FLAT_SIGNAL = 100
 _EM_STEPS = 50
 _RIDGE = 0.01
 """Makes kinds of predictor that are nearly alike share their variance."""
@@ -120,6 +121,9 @@ class Estimator:
         for cells, cell, kinds, features, fold in self._features(_FILTERS_FOR_VARIANCES):
             members = np.repeat(kinds, _FILTERS_FOR_VARIANCES) == np.arange(shape[1])[:, None]
             gram, along = _whitened(cells, cell, features, cells.estimates.halves[cell])
+            # Weighted as under a flat prior. Or what many predictors share would drown what one has alone.
+            weighting = np.linalg.inv(np.eye(len(gram)) + _FLAT_SIGNAL * gram / max(np.trace(gram), 1e-12))
+            gram, along = weighting @ gram, along @ weighting
             # Or a few strongly tuned cells would set the prior of all.
             weight = 1 / (1 + (along**2).mean(axis=0).sum() / max(np.trace(gram), 1e-12))
             overlaps[fold] += weight * members @ gram**2 @ members.T

@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from neuroplan.errors import NeuroplanError, require_name
 from neuroplan.paradigms import registry
 from neuroplan.paradigms.classes import with_scheme
 from neuroplan.paradigms.paradigm import Paradigm, named_columns, numbers
 from neuroplan.recording import Recording
-from neuroplan.stats.sessions import stored_bins, usual_window
+from neuroplan.stats.sessions import Window, stored_bins, usual_window
 
 
 def choose_paradigm(
@@ -38,7 +39,24 @@ def choose_paradigm(
     if recording.binned is not None:
         # Aligned data have no other events for a regressor to start at.
         paradigm, changes = replace(paradigm, regressors=None), _on_stored_bins(recording, paradigm, changes)
-    return paradigm.amended(**changes), source
+    paradigm = paradigm.amended(**changes)
+    return replace(paradigm, later_windows=_separate_windows(recording, paradigm)), source
+
+
+def _separate_windows(recording: Recording, paradigm: Paradigm) -> dict[str, Window]:
+    """The later windows whose events the recording has, less any start that a usual trial spends in an earlier one."""
+    kept, end = {}, paradigm.window[1]
+    for event, (start, stop) in paradigm.later_windows.items():
+        if event in recording.events:
+            usual = pd.Series(paradigm.event_offsets(recording, [event])[event]).median()
+            start += (
+                max(round((end - usual - start) / paradigm.bin), 0) * paradigm.bin
+                if np.isfinite(usual)
+                else np.inf
+            )
+            if stop - start > paradigm.bin - 1e-9:
+                kept[event], end = (round(start, 9), stop), usual + stop
+    return kept
 
 
 def _on_stored_bins(recording: Recording, paradigm: Paradigm, changes: dict[str, Any]) -> dict[str, Any]:

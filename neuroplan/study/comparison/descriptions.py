@@ -10,8 +10,8 @@ import pandas as pd
 from neuroplan.paradigms.paradigm import Paradigm
 from neuroplan.recording import Recording
 from neuroplan.recording.assemble import UNKNOWN_REGION
-from neuroplan.stats.cells.profiles import describe, population_responses
 from neuroplan.stats.design import TypedSession
+from neuroplan.stats.profiles import describe, population_responses
 from neuroplan.stats.sessions import free_runs
 
 from .regions import of_region

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from neuroplan.stats.arrays import Floats, group_sums, ratio
+from neuroplan.stats.cells.classes import UNTUNED, class_counts, require_tested
 from neuroplan.stats.design import Design, TypedSession
 from neuroplan.stats.psychometrics import wilson_interval
 from neuroplan.stats.sessions import Window, window_rates
-
-from .classes import UNTUNED, class_counts, require_tested
 
 _FOLDS = 4
 _LEVELS = np.linspace(0, 1, 5)

@@ -1,0 +1,124 @@
+"""Units that differ as recorded cells do. They are driven by a run's pools, and feed nothing back."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.signal import fftconvolve, lfilter
+
+from neuroplan.circuit.cells import CellVariety
+from neuroplan.circuit.form import Circuit, Indices
+from neuroplan.circuit.neuron import Neuron, calibrate
+from neuroplan.compiling import entry_point
+from neuroplan.protocol.settings import Record
+from neuroplan.recording.assemble import pack
+from neuroplan.recording.recording import Recording
+from neuroplan.tasks.parsing import Floats
+
+_DT = 0.001
+_SETTLING = 0.2
+"""Seconds for which membranes run before a trial, so that it opens with no volley."""
+_BIN = 0.01
+
+
+def recording_cells(
+    run: Callable[[Record], Recording], record: Record, circuit: Circuit, rng: np.random.Generator
+) -> Recording:
+    """What `run` gives, with units drawn from the circuit's `cells` in place of its pools' own neurons."""
+    count = circuit.neurons if record.neurons == "all" else record.neurons
+    pools = run(replace(record, neurons=0, bin=record.bin or _BIN))
+    variety = CellVariety(**circuit.parameters["cells"])
+    cells = _with_cells(pools, variety, int(count), circuit.neuron.peak_rate, rng)
+    return cells if record.bin else replace(cells, rates=None)
+
+
+def _with_cells(
+    run: Recording, variety: CellVariety, per_pool: int, peak_rate: float, rng: np.random.Generator
+) -> Recording:
+    """The run with so many integrate-and-fire cells for each of its pools, which is their main one.
+
+    A cell's other inputs are the other recorded pools of its region.
+    """
+    assert run.pools is not None and run.rates is not None
+    pools, times = run.pools, run.rates["time"].to_numpy()
+    main = np.arange(len(pools)).repeat(per_pool)
+    count, width = len(main), float(times[1] - times[0])
+    regions = pools["region"].to_numpy()
+    others = regions[:, None] == regions[main]
+    # Together the other pools weigh as much as three of them would, however many the region has.
+    weights = (
+        variety.mixing
+        * rng.standard_normal(others.shape)
+        * others
+        * np.sqrt(3 / np.maximum(others.sum(axis=0), 3))
+    )
+    weights[main, np.arange(count)] = 1
+    weights *= variety.depth * rng.lognormal(0, variety.depth_spread, count) / peak_rate
+    steps = variety.step_responses(rng.random((count, 3)), (np.arange(len(times)) + 0.5) * width)
+    impulses = np.diff(steps, axis=1, prepend=0).T
+    levels = (
+        np.log(variety.rate)
+        + variety.rate_spread * rng.standard_normal(count)
+        + _drift(variety, len(run.trials), count, rng)
+    )
+
+    neuron = Neuron(noise=variety.irregularity, bias_sd=0, peak_rate=100)
+    calibration, rest = calibrate(neuron, 1, _DT), run.rates[:, 0].mean("trial").to_numpy()
+    starts, trains = run.trials["start_time"].to_numpy(), [[] for _ in main]  # type: ignore[var-annotated]
+    for trial, rates in enumerate(run.rates.data):
+        inputs = (rates[np.isfinite(rates[:, 0])] - rest) @ weights
+        drive = (
+            np.exp(levels[trial] + fftconvolve(inputs, impulses, axes=0)[: len(inputs)]) / neuron.peak_rate
+        )
+        cells, spikes = _spikes(calibration.current(drive).T, round(width / _DT), neuron, rng)
+        for train, own in zip(
+            trains, np.split(starts[trial] + spikes, np.searchsorted(cells, range(1, count))), strict=True
+        ):
+            train.append(own)
+    units = pools.iloc[main].reset_index()
+    units.index = pd.Index(
+        [f"{pool} #{number % per_pool}" for number, pool in enumerate(units["pool"])], dtype=str
+    )
+    spike_times, offsets = pack(map(np.concatenate, trains))
+    return replace(
+        run,
+        units=units[["region", "pool", *pools.columns.drop("region")]],
+        spike_times=spike_times,
+        spike_offsets=offsets,
+        observed=dict.fromkeys(units.index, run.trials[["start_time", "stop_time"]].to_numpy()),
+    )
+
+
+def _drift(variety: CellVariety, trials: int, cells: int, rng: np.random.Generator) -> Floats:
+    """(trial, cell): the log of each cell's gain, an autoregression that forgets over `drift_trials`."""
+    kept = np.exp(-1 / variety.drift_trials)
+    kicks = rng.standard_normal((trials, cells))
+    kicks[1:] *= np.sqrt(1 - kept**2)
+    return np.asarray(variety.drift * lfilter([1], [1, -kept], kicks, axis=0))
+
+
+def _spikes(
+    currents: Floats, per_bin: int, neuron: Neuron, rng: np.random.Generator
+) -> tuple[Indices, Floats]:
+    """The cells and times of the spikes of neurons with these (cell, bin) currents, one cell after another."""
+    leak, early = _DT / neuron.tau, round(_SETTLING / _DT)
+    by_step = np.pad(currents.astype(np.float32).repeat(per_bin, axis=1), ((0, 0), (early, 0)), "edge")
+    inputs = leak * by_step + neuron.noise * leak**0.5 * rng.standard_normal(by_step.shape, np.float32)
+    fired = np.zeros(inputs.shape, np.bool_)
+    _integrate(np.ascontiguousarray(inputs), leak, round(neuron.refractory / _DT), fired)
+    cells, steps = np.nonzero(fired[:, early:])
+    return cells, (steps + 0.5) * _DT
+
+
+@entry_point()
+def _integrate(inputs: Floats, leak: float, pause: int, fired: NDArray[np.bool_]) -> None:
+    for cell in range(len(inputs)):
+        voltage, step = 0.0, 0
+        while step < inputs.shape[1]:
+            voltage += inputs[cell, step] - leak * voltage
+            if voltage > 1:
+                fired[cell, step], voltage = True, 0.0
+                step += pause - 1
+            step += 1
