@@ -51,7 +51,8 @@ def test_a_unit_answers_a_step_late_and_then_adapts():
 def test_juice_choices_follow_the_values(run):
     fit = npl.stats.fit_juice_choices(run.trials)
     assert abs(fit.midpoint - np.log(2.2)) < 3.5 * fit.midpoint_error
-    assert fit.slope > 3.5 * fit.slope_error
+    # Guessing would take the better juice on half of the trials, give or take 5%.
+    assert ((run.trials.outcome == "A") == (2.2 * run.trials.offer_a > run.trials.offer_b)).mean() > 0.8
 
 
 def test_the_t_maze_is_solved():

@@ -65,6 +65,7 @@ VALUES = {
     "task.move_rewards": [{"hall": {"right": -0.5}}],
     "task.observations": [{"left": {"den": "dark", "pie": "dark"}}],
     "task.start": ["den"],
+    "task.sides": [["top", "bottom", "middle"]],
     "task.utility": ["range"],
     "task.utilities": [[1, 1, 1, 3, 4]],
     "task.reward_scale": [20.0],
