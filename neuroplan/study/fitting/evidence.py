@@ -103,7 +103,7 @@ class Appraisal:
             self._places[number, step.states] * self._size + rows[step.trials]
             for number, step in enumerate(choices.steps)
         ]
-        world = world_under(task, self._rows)
+        self._world = world = world_under(task, self._rows)
         made = world.transition_of(choices.states, choices.actions, choices.arrivals)
         self._made = np.where(choices.arrivals >= 0, made, -1)
         self._offers = [task.states.index(offer.state) for offer in task.offers.values()]
@@ -121,9 +121,16 @@ class Appraisal:
         family = self.family
 
         def tables(values: dict[str, float]) -> _Told:
-            task = family.with_paths(values).task
-            world, every = world_under(task, self._rows), np.arange(len(self._rows))
-            fitted = world_under(task, family.conditions).expected_rewards(np.arange(len(family.conditions)))
+            task = family.with_paths(values).task if values else self.task
+            world, every = (
+                world_under(task, self._rows) if values else self._world,
+                np.arange(len(self._rows)),
+            )
+            fitted = world.expected_rewards(every)
+            if family.pins_scale and not self._rows.equals(family.conditions):
+                fitted = world_under(task, family.conditions).expected_rewards(
+                    np.arange(len(family.conditions))
+                )
             changed = np.log(
                 np.where(task.offered, task.prior, 1) / np.where(task.offered, self.task.prior, 1)
             )

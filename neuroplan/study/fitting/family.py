@@ -35,7 +35,10 @@ def conditions_in(task: Task, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def world_under(task: Task, rows: pd.DataFrame) -> TaskWorld:
-    return TaskWorld(task.replace(schedule=None), Session(len(rows), table=rows, timing=type(task.timing)()))
+    return TaskWorld(
+        task.replace(schedule=None) if task.schedule else task,
+        Session(len(rows), table=rows, timing=type(task.timing)()),
+    )
 
 
 def with_task(experiment: Experiment, task: Task, run: Mapping[str, Any] = {}) -> Experiment:
@@ -138,7 +141,7 @@ class Family:
             (column, first), (_, second) = self.task.offers.items()
             worth = replace(first, value=values["relative_value"] * second.value)
             changes["task.offers"] = {**self.task.offers, column: worth}  # type: ignore[assignment]
-        return self.experiment.changed(changes)
+        return self.experiment.changed(changes) if changes else self.experiment
 
     def at(self, values: Mapping[str, float]) -> Experiment:
         """The experiment that these values stand for."""
@@ -165,7 +168,7 @@ class Family:
             worth = {**learning.worth, **{size: values[key] for key, size in worths(values).items()}}
             changes |= {"task.learning.bias": bias, "task.learning.worth": worth}
         if self.pins_scale:
-            bare = experiment.task.replace(reward_scale=None)
+            bare = experiment.task.replace(reward_scale=None, schedule=None)
             told = world_under(bare, self.conditions).expected_rewards(np.arange(len(self.conditions)))
             changes["task.reward_scale"] = self.scale(np.abs(told).max(axis=0), bare.rewards, values).item()
         return experiment.changed(changes)

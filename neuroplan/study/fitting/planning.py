@@ -23,8 +23,9 @@ from .parameters import Parameter, Values
 from .reduction import Calibration, Circuits, Contest, Terms, lookahead
 from .times import Quartiles, timed_scores
 
-_TRIALS_PER_CIRCUIT = 192
-_FEWEST_CIRCUITS = 12
+_TRIALS_PER_FURTHER_CIRCUIT = 1_500
+_CIRCUITS_PER_PARAMETER = 6
+"""Building a circuit costs as much as some hundred trials, so no more are built than the corrections need."""
 _FAR_WEIGHT = 0.25
 """What a trial from the first round counts for, once there are trials near the estimates."""
 _NEARBY = 0.06
@@ -164,7 +165,7 @@ class PlanningModel(CircuitModel):
         advance: Advance,
     ) -> "PlanningModel":
         """Calibrated again, with so many more trials near these estimates."""
-        circuits, count = self.circuits, max(trials // _TRIALS_PER_CIRCUIT, _FEWEST_CIRCUITS)
+        circuits, count = self.circuits, _count_circuits(circuits, trials)
         design = []
         for number in np.resize(rng.permutation(len(estimates)), count):
             near = dict(estimates[number])
@@ -174,6 +175,10 @@ class PlanningModel(CircuitModel):
         far = [[each._replace(weights=_FAR_WEIGHT * each.weights) for each in steps] for steps in earlier]
         examples = far + _simulated(circuits, design, rows, trials, rng, advance)
         return replace(self, calibration=_calibrated(circuits, examples))
+
+
+def _count_circuits(circuits: Circuits, trials: int) -> int:
+    return _CIRCUITS_PER_PARAMETER * (len(circuits.calibrated) + 1) + trials // _TRIALS_PER_FURTHER_CIRCUIT
 
 
 def _simulated(
@@ -219,7 +224,7 @@ def first_round(
     }
     key = repr((task, experiment.circuit_arguments, run, varied, family.conditions.to_dict("list"), trials))
     if key not in _kept:
-        rng, count = np.random.default_rng(0), max(trials // _TRIALS_PER_CIRCUIT, _FEWEST_CIRCUITS)
+        rng, count = np.random.default_rng(0), _count_circuits(circuits, trials)
         design = [
             {each.key: each.at(share) for each, share in zip(varied, point, strict=False)}
             for point in spread_over(max(len(varied), 1), count, rng)
