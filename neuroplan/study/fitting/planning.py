@@ -165,7 +165,7 @@ class PlanningModel(CircuitModel):
         advance: Advance,
     ) -> "PlanningModel":
         """Calibrated again, with so many more trials near these estimates."""
-        circuits, count = self.circuits, _count_circuits(circuits, trials)
+        circuits, count = self.circuits, _count_circuits(self.circuits, trials)
         design = []
         for number in np.resize(rng.permutation(len(estimates)), count):
             near = dict(estimates[number])
