@@ -61,9 +61,12 @@ class Claim:
     def __post_init__(self) -> None:
         if (self.above, self.below) == (-inf, inf):
             raise ValueError(f"{self.text!r} has no criterion, so it could not fail")
+        if not self._tests_its_number():
+            raise ValueError(
+                f"{self.text!r} shows {self.paper}, which {self.criterion} does not test; see `near`"
+            )
 
-    @property
-    def tests_its_number(self) -> bool:
+    def _tests_its_number(self) -> bool:
         """Whether a published number meets the criterion, and nothing does that is off by over half of it."""
         if not (found := _PUBLISHED.match(self.paper)):
             return True

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from neuroplan.circuit.form import Indices
+from neuroplan.errors import NeuroplanError
 from neuroplan.protocol.agent import Agent, Sight
 from neuroplan.protocol.batch import Batch
 from neuroplan.tasks.parsing import Floats
@@ -30,6 +31,10 @@ class Trial:
         agent.synapses.begin(self.batch)
         agent.begin()
         if agent.run.notes_weights:
+            if not agent.weights():
+                raise NeuroplanError(
+                    "record: weights would change nothing, as the circuit has no learned weights"
+                )
             self.log.note(
                 self.batch.trials, **{f"weight_{name}": each for name, each in agent.weights().items()}
             )

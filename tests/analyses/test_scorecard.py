@@ -4,6 +4,7 @@ import pytest
 import neuroplan as npl
 from analyses import Claim, Result, Settings, registry
 from analyses.__main__ import main
+from analyses.framework.claims import near
 from analyses.framework.estimates import Estimate, exactly
 from analyses.framework.levels import EXACT, SPIKING
 from analyses.framework.scorecard import claims_markdown
@@ -25,6 +26,28 @@ def test_the_whole_interval_must_meet_the_criterion(ours, passed):
 def test_a_claim_that_could_not_fail_is_refused():
     with pytest.raises(ValueError, match="no criterion"):
         Claim("a claim", EXACT, exactly(1))
+
+
+@pytest.mark.parametrize(
+    ("paper", "criterion"),
+    [
+        ("0.82", {"above": 0}),
+        ("recorded: −0.31", {"below": 0}),
+        ("→ 1", {"above": 0.2}),
+        ("2", {"above": 2.1, "below": 2.5}),
+    ],
+)
+def test_a_row_that_shows_a_number_must_be_judged_against_it(paper, criterion):
+    with pytest.raises(ValueError, match="does not test"):
+        Claim("a claim", EXACT, exactly(1), paper=paper, **criterion)
+
+
+def test_near_is_within_a_quarter():
+    assert [Claim("a", EXACT, exactly(each), **near(-0.8)).passed for each in (-0.7, -1.1, -0.5)] == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_seeds_and_labels_give_seeds_of_their_own():

@@ -31,8 +31,8 @@ LINES = [
     "compare cells.nwb trials.csv --spikes spikes.csv",
     "data",
 ]
-# These say where and how results are kept, which test_run.py and test_output.py check.
-ABOUT_FILES = {"--out", "--overwrite", "--figure"}
+# These act after the call, on what is kept of its result. The tests of each command check them.
+AFTERWARDS = {"--out", "--overwrite", "--figure", "--rivals"}
 VALUES = {
     "--engine": "messages",
     "--arithmetic": "log-dendrite",
@@ -43,7 +43,7 @@ VALUES = {
     "--missing": "0.5",
     "--decimal": ",",
     "--encoding": "utf-16",
-    "--text": "cage",
+    "--text": "dose",
     "--observed": "trials",
 }
 
@@ -56,7 +56,7 @@ def flags_of(line):
     parser = argparse.ArgumentParser(add_help=False)
     import_module(f"neuroplan.cli.{line.split()[0]}").add_arguments(parser)
     return [
-        each for each in parser._actions if each.option_strings and each.option_strings[0] not in ABOUT_FILES
+        each for each in parser._actions if each.option_strings and each.option_strings[0] not in AFTERWARDS
     ]
 
 
@@ -73,7 +73,7 @@ def words_for(flag):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("flags")
     (folder / "trials.csv").write_text(
-        "start_time,stop_time,onset_time,choice,rt,reward,cage\n0,2,0.1,left,0.5,2,01\n3,5,3.1,right,0.75,1,02\n"
+        "start_time,stop_time,onset_time,choice,rt,reward,dose\n0,2,0.1,left,0.5,2,1.5\n3,5,3.1,right,0.75,1,2.50\n"
     )
     (folder / "spikes.csv").write_text("unit,time\na,0.25\na,3.5\n")
     cells = npl.read_tables(folder / "trials.csv", folder / "spikes.csv")

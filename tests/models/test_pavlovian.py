@@ -34,7 +34,7 @@ def test_without_the_value_pools_a_cue_is_no_news():
 
 
 def test_trials_are_drawn_as_the_cues_say():
-    trials = run(TASK, 1500, engine="messages", record=WEIGHTS).trials
+    trials = run(TASK, 1500, engine="messages", record=npl.Record(neurons=0, bin=None)).trials
     assert (trials.reward[~trials.cued] == 4).all()
     tone = trials[trials.cue == "tone"]
     shares = tone.reward.value_counts(normalize=True)

@@ -15,9 +15,21 @@ import pytest
 import neuroplan as npl
 from neuroplan import Experiment, NeuroplanError
 from neuroplan.study import sections
-from neuroplan.study.checking import parameter_types
+from neuroplan.study.checking import defaults, parameter_types
 from neuroplan.tasks.worlds import world_for
 from neuroplan.tasks.worlds.base import Session
+
+
+def leaves(types, prefix):
+    """Each path, with the fields of settings objects in place of the objects."""
+    for name, annotation in types.items():
+        options = get_args(annotation) or (annotation,)
+        kind = next((each for each in options if dataclasses.is_dataclass(each)), None)
+        if kind and name != "offers":
+            yield from leaves(parameter_types(kind), f"{prefix}{name}.")
+        if not kind or name == "offers" or bool in options or float in options:
+            yield f"{prefix}{name}"
+
 
 MOVES = {
     "hall": {"left": {"den": 0.7, "pie": 0.3}, "right": {"den": 0.3, "jam": 0.7}},
@@ -31,6 +43,7 @@ LEARNER = PLANNER.changed({"task.learning": LEARNING, "run.trials": 5})
 PLAYER = Experiment({"builtin": "limited-offer", "steps": 3, "noise": 0.1}, **BRIEF).changed(
     {"run.duration": 0.3}
 )
+NETWORK = PLANNER.changed({"run.engine": "network", "run.trials": 1, "run.duration": 0.1})
 OFFERS = PLANNER.changed(
     {
         "task.offers": {"pies": {"state": "pie"}, "jars": {"state": "jam"}},
@@ -52,6 +65,9 @@ BESIDE = {
     "circuit.dopamine.spread": PLANNER.changed({"circuit.dopamine.channels": 3}),
     "run.iterations": PLANNER.changed({"run.engine": "messages"}),
     "run.noise": PLANNER.changed({"run.engine": "rate"}),
+    "run.record.weights": LEARNER,
+    **dict.fromkeys(leaves({"connectivity": npl.Connectivity}, "run."), NETWORK),
+    **dict.fromkeys(["run.record.relays", "run.record.voltages", "interventions.0.cells"], NETWORK),
 }
 ONLY_BESIDE = {
     "run.noise": "it asks for what spikes always have",
@@ -86,6 +102,12 @@ VALUES = {
     "run.record.labels": [["precision"]],
     "run.record.bin": [0.02],
     "run.noise": [True],
+    "run.iterations": [1],
+    "run.record.voltages": [["chosen value"]],
+    "run.connectivity.in_degree": [10],
+    "circuit.recurrent": [True],
+    "circuit.step_gains": [[0.5, 2]],
+    "interventions.0.cells": ["inhibitory"],
     "interventions.0.region": ["DLPFC"],
     "interventions.0.pools": [{"action": "left"}, {"step": 0}],
     "interventions.0.to": ["DLPFC"],
@@ -103,17 +125,6 @@ NEUTRAL = {
     "task.name": ("other", "a label"),
     "task.paradigm": ("learning", "it says how the trials are analysed"),
 }
-
-
-def leaves(types, prefix):
-    """Each path, with the fields of settings objects in place of the objects."""
-    for name, annotation in types.items():
-        options = get_args(annotation) or (annotation,)
-        kind = next((each for each in options if dataclasses.is_dataclass(each)), None)
-        if kind and name != "offers":
-            yield from leaves(parameter_types(kind), f"{prefix}{name}.")
-        if not kind or name == "offers" or bool in options or float in options:
-            yield f"{prefix}{name}"
 
 
 def paths_of(experiment):
@@ -137,8 +148,11 @@ def values_for(path, experiment):
 def digest(recording, echoed=()):
     """What happened. A column that only repeats a setting does not count."""
     trials = recording.trials.drop(columns=list(echoed), errors="ignore")
+    filled = [
+        each.name for each in dataclasses.fields(recording) if getattr(recording, each.name) is not None
+    ]
     rates = None if recording.rates is None else recording.rates.values
-    return joblib.hash([trials.to_csv(), recording.spike_times, recording.units.to_csv(), rates])
+    return joblib.hash([trials.to_csv(), recording.spike_times, recording.units.to_csv(), rates, filled])
 
 
 @cache
@@ -177,7 +191,8 @@ def test_each_key_and_argument_of_simulate(path):
 
 @cache
 def with_intervention(experiment, kind):
-    return experiment.changed({"interventions": [{"kind": kind, "region": "striatum", "strength": 0.4}]})
+    region = "OFC" if experiment is NETWORK else "striatum"
+    return experiment.changed({"interventions": [{"kind": kind, "region": region, "strength": 0.4}]})
 
 
 @pytest.mark.parametrize(
@@ -189,7 +204,8 @@ def with_intervention(experiment, kind):
     ],
 )
 def test_each_field_of_an_intervention(kind, path):
-    verdicts = [verdict_at(path, with_intervention(each, kind)) for each in (PLANNER, PLAYER)]
+    experiments = PLANNER, PLAYER, *filter(None, [BESIDE.get(path)])
+    verdicts = [verdict_at(path, with_intervention(each, kind)) for each in experiments]
     assert "ignored" not in verdicts and "taken" in verdicts
 
 
@@ -227,7 +243,7 @@ def replayed(experiment, **options):
 JUICE = Experiment("juice-choice", **BRIEF)
 REPLAY = {
     *parameter_types(npl.replay, "circuit", "recordings"),
-    *parameter_types(npl.simulate, "circuit", "progress"),
+    *parameter_types(npl.simulate, "circuit", "progress", "forecast"),
 }
 REPLAY_VALUES = {
     "engine": ["rate"],
@@ -242,7 +258,9 @@ REPLAY_VALUES = {
 def test_each_argument_of_replay(name):
     neutral = NEUTRAL.get(f"run.{name}")
     values = (
-        neutral[:1] if neutral else REPLAY_VALUES.get(name, [False] if name == "hindsight" else [0.15, 2])
+        neutral[:1]
+        if neutral
+        else REPLAY_VALUES.get(name, [False] if defaults(npl.replay).get(name) is True else [0.15, 2])
     )
     experiments = [JUICE] if name == "hindsight" else [JUICE, PLAYER]
     verdicts = {
