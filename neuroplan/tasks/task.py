@@ -171,7 +171,9 @@ class Task(Process):
         if self.horizon is not None:
             object.__setattr__(self, "horizon", require_count("horizon", self.horizon, most=MOST_STEPS))
         object.__setattr__(self, "discount", require_number("discount", self.discount, least=0, most=1))
-        object.__setattr__(self, "timing", amended(Timing(), self.timing, "timing").for_a_task())
+        object.__setattr__(
+            self, "timing", amended(Timing(), self.timing, "timing").for_a_task(bool(self.horizon))
+        )
         if self.learning is not None:
             object.__setattr__(self, "learning", amended(Learning(), self.learning, "learning"))
         size = (self.horizon or 1) * self.transitions.shape[0]

@@ -32,7 +32,7 @@ class Timing:
     second_offer: Delay = 1.0
     """From the onset to the other offers, on trials whose `first` column names the one shown first."""
     movement: Delay | None = None
-    """From a choice to the arrival in the next state. By default 0.2 in a task, and 0 in a game."""
+    """From a choice to the next state. By default 0.2 in a task (0.1 with no horizon), and 0 in a game."""
     aftermath: Delay | None = None
     """From the outcome to the end of the trial. By default 0.3 in a task, and 0 in a game."""
     cue: Delay | None = None
@@ -48,9 +48,9 @@ class Timing:
             if delay is not None:
                 check_delay(f"timing: {name}", delay, SHORTEST.get(name, 0))
 
-    def for_a_task(self) -> "Timing":
+    def for_a_task(self, has_horizon: bool = True) -> "Timing":
         """With a task's defaults filled in."""
-        usual: dict[str, Any] = {"movement": 0.2, "aftermath": 0.3}
+        usual: dict[str, Any] = {"movement": 0.2 if has_horizon else 0.1, "aftermath": 0.3}
         return replace(self, **{name: each for name, each in usual.items() if getattr(self, name) is None})
 
 

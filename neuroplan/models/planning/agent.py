@@ -186,7 +186,7 @@ class PlanningAgent(Agent):
 
     def leaning(self, sight: Sight) -> Floats:
         pools = self.policy_pools[self._step(sight), self.states[sight.rows]]
-        return np.maximum(self.batch.read(pools, sight.rows), 0) * sight.options
+        return np.asarray(np.maximum(self.batch.read(pools, sight.rows), 0) * sight.options)
 
     def commit(self, sight: Sight, actions: Indices) -> None:
         """An efference copy holds the action taken. The recurrent circuit plans on, as it may come this way again."""

@@ -53,7 +53,8 @@ class Blueprint:
     def midbrain(self) -> Midbrain | None:
         # A learner that scales values by its own beliefs can be paid more than it thought possible.
         room = 3 if self.task.learning and self.rule == "scaled" else 1
-        return self.dopamine and Midbrain(self.dopamine, self.neuron, room * (1 + self.dopamine.cost_weight))
+        dopamine = self.dopamine
+        return Midbrain(dopamine, self.neuron, room * (1 + dopamine.cost_weight)) if dopamine else None
 
     @property
     def steps(self) -> range:

@@ -88,7 +88,9 @@ def add_present_choice(blueprint: Blueprint) -> None:
         blueprint.add_complement(pool("action value", action), "striatum")
         ratio = (
             Branch(
-                value + _BACKGROUND, sign * blueprint.gain / 2, modulator=midbrain and midbrain.released("SN")
+                value + _BACKGROUND,
+                sign * blueprint.gain / 2,
+                modulator=midbrain.released("SN") if midbrain else None,
             )
             for value, sign in ((pool("action value", action), 1), (_PRESENT_VALUE, -1))
         )

@@ -133,7 +133,7 @@ def _recurrent_scale(
         # Silent pools still pass on a trace. If that counted as value, wide units would make it a signpost.
         return Code(FLOOR - own_floor / unit, unit)
 
-    size = np.maximum(top, -floor)[:, 0] / (1 - NEUTRAL)
+    size = np.maximum(top, -2 * floor)[:, 0] / (1 - NEUTRAL)
     largest = np.abs(rewards).max(axis=1, keepdims=True) / (1 - NEUTRAL)
     # An offer pool with nothing to offer is disconnected, or its noise would start a wave.
     offer_units = _widened(rewards, np.where(largest > 0, np.minimum(size, largest), 1)) * (rewards != 0)

@@ -23,8 +23,6 @@ _DETOURS = 5
 class TaskWorld(World):
     """Transitions go by their place among `task.possible_transitions`."""
 
-    usual_timing = Timing().for_a_task()
-
     def __init__(self, task: Task, session: Session) -> None:
         self.task, self.steps = task, task.most_steps
         self.states, self.actions, self.observations = task.states, task.actions, task.states
@@ -32,8 +30,7 @@ class TaskWorld(World):
             if session.recorded:
                 raise NeuroplanError("a task with observations cannot be replayed")
             self.observations = (*task.observation_names, *task.states)
-        if task.horizon is None:
-            self.usual_timing = Timing(movement=0.1, aftermath=0.3)
+        self.usual_timing = Timing().for_a_task(bool(task.horizon))
         super().__init__(session, task.timing)
         self._steps_taken, self._discounted = np.zeros((2, self.size))
         told = self.table.filter(task_history.shown_inputs(task)) if self.recorded else self.table
@@ -176,7 +173,8 @@ class TaskWorld(World):
         if self.task.observations is not None:
             observed = self._observed(step, trials, actions, states)
             shown = np.where(self.task.terminal[states], -1, observed)
-            columns[numbered("observation", step + 1)] = named(shown, self.observations)
+            if (shown >= 0).any():
+                columns[numbered("observation", step + 1)] = named(shown, self.observations)
         return self.restricted(
             Scene(step + 1, trials, states, observed, options, rewards, over, columns, events)
         )
