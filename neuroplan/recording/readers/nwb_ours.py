@@ -71,8 +71,8 @@ def _table(stored: Any, note: Note) -> pd.DataFrame:
 
 
 def _stored_values(table: Any, note: Note) -> Any:
-    if table is None:
-        return []
+    if table is None or note["stored_as"] is None:
+        return note.get("values", [])
     values = table[note["stored_as"]][:]
     return values if note["encoding"] == "number" else plain(values)
 

@@ -33,6 +33,7 @@ _BLOCK_BYTES = 16 << 20
 _UNKNOWN_SPECIES = "http://purl.obolibrary.org/obo/NCBITaxon_32644"
 _UNKNOWN_AGE = "P0D/"
 # Names that NWB or pynapple would reject, or read as something else.
+_MOST_STEP_COLUMNS = 250
 _TAKEN = re.compile(r"id|index|rate|start|end|unit_name|column_\d+|.*_(index|times)")
 
 # Empty datasets, each with the array that will fill it.
@@ -239,8 +240,12 @@ def _columns(
         usable = (name in standard or (plain and name not in special)) and name not in dict(named)
         named.append((str(name) if usable else f"column_{position}", column))
     columns, notes = [], []
-    for stored, column in named:
+    for position, (stored, column) in enumerate(named):
         values, note = encode_column(column, f"{place}: column {column.name!r}")
+        # A trial of hundreds of steps has more columns than HDF5 can list.
+        if position >= _MOST_STEP_COLUMNS and re.fullmatch(r"[a-z]+_\d+(_time)?", stored):
+            notes.append(note | {"name": column.name, "stored_as": None, "values": values})
+            continue
         notes.append(note | {"name": column.name, "stored_as": stored})
         data = values.astype(np.float64) if stored in standard and values.dtype.kind in "iu" else values
         columns.append(VectorData(name=stored, description=ascii(column.name).strip("'"), data=data))
