@@ -16,7 +16,7 @@ from analyses.framework.bench import Bench
 from analyses.framework.claims import Claim, Result, Settings
 from analyses.framework.estimates import Estimate, mean
 from analyses.framework.games import DYNAMIC_LEVELS, condition, firing, least_rise
-from analyses.framework.levels import SPIKING
+from analyses.framework.levels import NETWORK, SPIKING
 
 _PERCENTS, _SIZES, _DELAYS = (25, 50, 75, 100), (1, 2, 4), (1.5, 3.0)
 _BY_CHANCE = npl.Pavlovian({f"{each}%": npl.Cue(1, each / 100) for each in _PERCENTS}, uncued=npl.Cue(1))
@@ -27,7 +27,9 @@ _WINDOW, _RASTER_TRIALS = (-2.0, 1.0), 20
 
 
 def run(settings: Settings) -> Result:
-    levels = [level for level in DYNAMIC_LEVELS if not (settings.quick and level == SPIKING)]
+    levels = [
+        level for level in (*DYNAMIC_LEVELS, NETWORK) if not (settings.quick and level in (SPIKING, NETWORK))
+    ]
     claims = [claim for level in levels for claim in _at_level(Bench(level, settings))]
     cells = _example_cells(settings)
     figure, columns = panels.grid(2, len(cells))

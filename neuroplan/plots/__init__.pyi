@@ -10,6 +10,7 @@ from .fits import fit_summary as fit_summary
 from .fits import predicted_choices as predicted_choices
 from .fits import rivals as rivals
 from .fits import session_choices as session_choices
+from .intracellular import membrane as membrane
 from .predictions import mapping as mapping
 from .predictions import prediction as prediction
 from .predictions import scores as scores

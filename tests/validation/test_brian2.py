@@ -164,3 +164,18 @@ def test_choices_times_and_pool_rates_agree(task, arithmetic, neurons, trials):
         by_condition.append((ours, theirs))
     # The same test tells the conditions apart, so agreement under the intervention means something.
     assert compare(by_condition[0][0], by_condition[1][1]).p.min() < FALSE_ALARMS
+
+
+def test_a_networks_rates_and_choices_agree_on_the_same_synapses():
+    """Few synapses and a spread of weights make this network unlike its circuit. Half as many are noticed."""
+    circuit = npl.planning_circuit(npl.tasks.two_lever(2, 1.8), neurons=30, arithmetic="log-dendrite")
+    options = {"timing": QUICK, "strict": False, "record": npl.Record(neurons=0, relays=True)}
+
+    def statistics(engine, trials, in_degree=8):
+        network = npl.network(circuit, in_degree=in_degree, spread=0.3)
+        run = npl.simulate(network, trials * SCALE, engine=engine, seed=2, **options)
+        return behaviour_and_rates(run, run.trials.choice.notna())
+
+    theirs = statistics("brian2-network", 40)
+    assert_agree("network", compare(statistics("network", 200), theirs), ["share left", "rt"])
+    assert compare(statistics("network", 200, in_degree=4), theirs).p.min() < FALSE_ALARMS
