@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 SHORTCUTS: dict[str, tuple[type, str]] = {
     "run.trials": (int, "how many trials (default 100)"),
     "run.seed": (int, "the same seed gives the same spikes"),
-    "run.engine": (str, "spiking (default), brian2, rate or messages"),
+    "run.engine": (str, "spiking (default), network, rate, messages, brian2 or brian2-network"),
     "run.duration": (float, "the most seconds for each decision"),
     "run.deadline": (float, "seconds after which the leading action is forced"),
     "circuit.arithmetic": (str, "multiplicative (default), log-dendrite or sum-of-logs"),
