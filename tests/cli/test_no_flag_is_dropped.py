@@ -31,7 +31,7 @@ LINES = [
     "compare cells.nwb trials.csv --spikes spikes.csv",
     "data",
 ]
-# These act after the call, on what is kept of its result. The tests of each command check them.
+# These act after the call, on what is kept of its result.
 AFTERWARDS = {"--out", "--overwrite", "--figure", "--rivals"}
 VALUES = {
     "--engine": "messages",

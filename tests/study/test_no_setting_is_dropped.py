@@ -141,6 +141,8 @@ def values_for(path, experiment):
         now = None
     if isinstance(now, bool):
         return [not now]
+    if isinstance(now, tuple) and now and path not in VALUES:
+        return [[each / 2 for each in now]]
     usual = [now * 0.5, now * 1.5, now // 2, now + 1] if isinstance(now, int | float) else []
     return [each for each in VALUES.get(path, [*usual, 0.15, 0.03, 0.003, 0.6, 1.5, 4]) if each != now]
 
@@ -170,7 +172,18 @@ def verdict(before, after, values, echoed=()):
     return found
 
 
+@cache
+def with_defaults_at(path, experiment):
+    """So that a field is not credited with the effect of its whole settings object."""
+    is_absent = "." in path and experiment.get(path) in (None, True)
+    return experiment.changed({path: {}}) if is_absent else experiment
+
+
 def verdict_at(path, experiment, values=None):
+    try:
+        usual(experiment := with_defaults_at(path.rpartition(".")[0], experiment))
+    except NeuroplanError:
+        return "refused"
     values = values or values_for(path, experiment)
     return verdict(usual(experiment), lambda value: experiment.changed({path: value}).run(), values)
 
