@@ -76,4 +76,4 @@ def run(args: argparse.Namespace) -> str:
 
 
 if __name__ == "__main__":
-    sys.exit(data_command.main(run, "variety", __doc__))
+    sys.exit(data_command.main(run, "cells.variety", __doc__))

@@ -60,6 +60,8 @@ def without_codes(trials: pd.DataFrame, column: str) -> Times:
     if column in LIMITS or not _has_limits(trials):
         return times
     suspect = ((times <= 0) & (times == np.round(times))) | all_nines(times)
+    if not suspect.any():
+        return times
     outside = _distance_outside(trials, times)
     usual = np.nanmax(outside[~suspect], initial=0)
     codes = times[suspect & (outside > 1.5 * usual + TOLERANCE)]

@@ -1,7 +1,7 @@
 """What an analysis looks at: events and windows, trial types, task variables, classes and rivals."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -135,6 +135,7 @@ class TypedSession:
     recording: Recording
     names: pd.Index
     codes: Codes
+    design: Design
 
     @classmethod
     def of(cls, name: str, recording: Recording, design: Design) -> "TypedSession":
@@ -143,14 +144,22 @@ class TypedSession:
             raise NeuroplanError(
                 f"{name}: {len(names):,} trial types are over the limit of {_MOST_TYPES}; name fewer `types`"
             )
-        return cls(name, recording, pd.Index(names), codes)
+        return cls(name, recording, pd.Index(names), codes, design)
+
+    @cached_property
+    def variables(self) -> pd.DataFrame:
+        return self.design.variables(self.recording.trials, self.name)
+
+    @cached_property
+    def regressors(self) -> pd.DataFrame:
+        """The design's, or else its variables."""
+        own = self.design.regressors
+        return own(self.recording.trials, self.name) if own else self.variables
 
     def only(self, names: pd.Index) -> "TypedSession":
         """Without the types that are not in `names`."""
         kept = self.names[self.names.isin(names)]
-        return TypedSession(
-            self.name, self.recording, kept, np.append(kept.get_indexer(self.names), -1)[self.codes]
-        )
+        return replace(self, names=kept, codes=np.append(kept.get_indexer(self.names), -1)[self.codes])
 
     def means(self, values: Floats) -> Floats:
         """(type, …) from (trial, …); NaN where a type has no values."""

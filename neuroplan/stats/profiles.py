@@ -25,7 +25,7 @@ _OWN_COLUMNS |= {"label", "unit", "variable", "value", "trials"}
 def describe(sessions: Sequence[TypedSession], design: Design) -> dict[str, pd.DataFrame]:
     """The tables `cells`, `classes`, `firing`, `tuning_curves`, `time_courses`, `latencies`, `examples`."""
     recordings = {each.name: each.recording for each in sessions}
-    variables = {each.name: design.variables(each.recording.trials, each.name) for each in sessions}
+    variables = {each.name: each.variables for each in sessions}
     rates = {name: window_rates(each, design.event, design.span) for name, each in recordings.items()}
     cells = require_tested(design.scheme.classes(recordings, variables))
     firing = pd.concat(_firing(each, rates[each.name], design.span) for each in sessions)

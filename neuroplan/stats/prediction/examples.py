@@ -38,7 +38,7 @@ def _example(entry: Entry, cell: int, predicted: Floats, design: Design) -> pd.D
         :, None
     ]
     mean = ratio(np.nansum(activity, axis=0), np.isfinite(activity).sum(axis=0), np.nan)
-    variable = _strongest_variable(entry, cell, design)[used]
+    variable = _strongest_variable(entry, cell)[used]
     levels = variable.map("{:g}".format, na_action="ignore") if variable.nunique() <= 4 else thirds(variable)
     names = levels[variable.sort_values().index].dropna().unique()
     codes = pd.Index(names).get_indexer(levels)
@@ -56,14 +56,10 @@ def _example(entry: Entry, cell: int, predicted: Floats, design: Design) -> pd.D
     return pd.DataFrame({**labels, **where, **{name: each.ravel() for name, each in columns.items()}})
 
 
-def _strongest_variable(entry: Entry, cell: int, design: Design) -> pd.Series:
-    trials, name = entry.session.recording.trials, entry.session.name
-    table = design.variables(trials, name)
-    if design.regressors:
-        # A regressor's steps at several events add up to its value.
-        table = pd.concat(
-            [table, design.regressors(trials, name).T.groupby(level=-1).sum(min_count=1).T], axis=1
-        )
+def _strongest_variable(entry: Entry, cell: int) -> pd.Series:
+    # A regressor's steps at several events add up to its value.
+    regressors = entry.session.regressors.T.groupby(level=-1).sum(min_count=1).T
+    table = pd.concat([entry.session.variables, regressors], axis=1)
     directions = entry.cells.projection @ (table - table.mean()).fillna(0).to_numpy(float)[entry.cells.used]
     along = ratio(directions, np.linalg.norm(directions, axis=0)).T @ entry.cells.estimates.halves[cell]
     strongest = table.iloc[:, int(along.prod(axis=1).sum(axis=(0, 2)).argmax())]

@@ -88,9 +88,7 @@ def by_type(predictors: Predictors, run: TypedSession, session: TypedSession) ->
 
 def task_variables(session: TypedSession, design: Design) -> Predictors:
     """The design's regressors, or else its variables, as steps."""
-    return _steps(
-        (design.regressors or design.variables)(session.recording.trials, session.name), session, design
-    )
+    return _steps(session.regressors, session, design)
 
 
 def formula(name: str, rival: Rival, session: TypedSession, design: Design) -> Predictors:

@@ -96,7 +96,7 @@ def responses(
 ) -> Iterator[Responses]:
     """A session's cells, in groups. A cell that was observed on too few trials is in none."""
     recording, activity = session.recording, activity_of(session.recording, design)
-    regressors, times = _regressors(session, design), design.usual_times(recording)
+    regressors, times = _regressors(session), design.usual_times(recording)
     observed = np.isfinite(activity).any(axis=1) & (session.codes >= 0)[:, None]
     regions = recording.units["region"].to_numpy()
     for usable, group in same_trials(observed):
@@ -146,11 +146,9 @@ def _estimates(contrasts: Contrasts, activity: Floats) -> Estimates:
     )
 
 
-def _regressors(session: TypedSession, design: Design) -> Floats:
+def _regressors(session: TypedSession) -> Floats:
     """(trial, regressor): an indicator of each type, and every variable. A missing value counts as the mean."""
-    trials = session.recording.trials
-    tables = [each(trials, session.name) for each in (design.variables, design.regressors) if each]
-    values = np.hstack([table.to_numpy(float) for table in tables])
+    values = np.hstack([session.variables.to_numpy(float), session.regressors.to_numpy(float)])
     centred = np.nan_to_num(values - ratio(np.nansum(values, axis=0), np.isfinite(values).sum(axis=0)))
     return np.hstack([session.codes[:, None] == np.arange(len(session.names)), centred])
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from neuroplan.stats.prediction.splitting import Splitting
 from .models import Simulation
 
 _SLOW = 0.3
+_SESSIONS_TO_JUDGE = 5
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class Entrants:
 def _changes_slowly(sessions: Mapping[str, Recording], design: Design) -> bool:
     """Whether some variable resembles its value on the trial before."""
     resemblance = []
-    for name, each in sessions.items():
+    for name, each in islice(sessions.items(), _SESSIONS_TO_JUDGE):
         centred = (values := design.variables(each.trials, name)) - values.mean()
         resemblance.append((centred * centred.shift()).sum() / (centred**2).sum())
     return bool(pd.concat(resemblance, axis=1).mean(axis=1).max() > _SLOW)

@@ -24,15 +24,22 @@ from neuroplan.study.experiment import Experiment, as_experiment
 Model = Circuit | Experiment | str | PathLike[str]
 """A circuit, an experiment, a model file's path or a built-in task's name."""
 
-_TICK = 0.005
+_LATE = 0.1
+"""Cells with a median latency of so many seconds or more cannot follow the fastest changes in a pool."""
 
 
 class _CoarseRates(Rate):
     """Cells are scored in bins of tens of milliseconds, to which finer steps make no difference."""
 
+    seconds = 0.005
+
     @classmethod
     def tick_for(cls, dt: float) -> float:
-        return _TICK
+        return cls.seconds
+
+
+class _CoarserRates(_CoarseRates):
+    seconds = 0.01
 
 
 class Simulation:
@@ -96,12 +103,15 @@ class Simulation:
         recording = session.recording
         recording = replace(recording, metadata={**recording.metadata, "session": session.name})
         is_short = list(paradigm.windows) == ["onset"]
+        engine = _CoarserRates if paradigm.cells.latency >= _LATE else _CoarseRates
         options: dict[str, Any] = {
-            "engine": _CoarseRates,
+            "engine": engine,
             "seed": self._seed,
             "own_choices": False,
             "until": paradigm.window[1] + paradigm.bin if is_short else None,
-            "record": Record(neurons=0, bin=_TICK * max(int(min(paradigm.bin, 0.05) / _TICK + 1e-9), 1)),
+            "record": Record(
+                neurons=0, bin=engine.seconds * max(int(min(paradigm.bin, 0.05) / engine.seconds + 1e-9), 1)
+            ),
             "progress": self._progress,
         }
         self._seed += 1
