@@ -48,6 +48,7 @@ nav:
       - docs/data.md
       - docs/reading.md
       - docs/fitting.md
+      - docs/single-cells.md
       - docs/comparing.md
       - docs/brian2.md
       - docs/your-own-model.md

@@ -27,6 +27,7 @@ BENCHMARKS = {
     "learning": "features:learning",
     "plasticity": "plasticity:one_learner",
     "analysis": "features:analysis",
+    "recorded-cells": "comparing:recorded_cells",
     "fit": "features:fit",
     "sweeps": "sweeps:sweeps",
     "commands": "commands:commands",

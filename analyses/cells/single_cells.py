@@ -75,11 +75,6 @@ def pair(kind: Kind, sessions: Sequence[npl.Recording], seed: int, workers: int 
         [each.select(region=kind.region) for each in sessions if kind.region in set(each.units.region)],
     )
     model = npl.Experiment.load(MODELS / f"{kind.data}.toml", {"circuit.cells": npl.CellVariety()})
-    trials, own = (
-        recorded.recording.trials,
-        npl.paradigms.PARADIGMS[recorded.recording.metadata["paradigm"]].session_settings,
-    )
-    model = model.changed({path: own[path](trials, path) for path in model.per_session})
     record = npl.Record(_UNITS_PER_POOL, regions=[kind.region])
     run = model.replay(
         recorded.recording,

@@ -46,7 +46,7 @@ class Experiment:
         run: the arguments of `simulate`.
         interventions: lesions, stimulation and clamps, as objects or as a model file's tables.
         grid: values by path, which `sweep` runs when it is given no others.
-        per_session: paths whose values `compare` takes from each session's own choices, where its paradigm can.
+        per_session: paths whose values a replay takes from each session's own choices, where its paradigm can.
     """
 
     task: Any
@@ -181,8 +181,26 @@ class Experiment:
         """
         own = {name: value for name, value in self.run_arguments.items() if name not in SET_BY_THE_TRIALS}
         single = isinstance(recordings, Recording)
-        replays = replay(self.build(), self.sessions([recordings] if single else recordings), **own | options)  # type: ignore[list-item,arg-type]
+        if self.per_session and not single:
+            seed = options.pop("seed", own.get("seed"))
+            return [
+                self.replay(each, **options, seed=None if seed is None else seed + number)
+                for number, each in enumerate(recordings)  # type: ignore[arg-type]
+            ]
+        circuit = (self._as_in(recordings) if self.per_session else self).build()  # type: ignore[arg-type]
+        replays = replay(circuit, self.sessions([recordings] if single else recordings), **own | options)  # type: ignore[list-item,arg-type]
         return replays[0] if single else replays
+
+    def _as_in(self, session: Recording) -> Self:
+        """With the values that this session's choices give to the `per_session` paths."""
+        from neuroplan.paradigms.registry import paradigm_of
+
+        require_type("replay", session, Recording)
+        known = paradigm.session_settings if (paradigm := paradigm_of(session)) else {}
+        for path in self.per_session:
+            require_name("setting that these trials can give", path, known, "per_session")
+        name = str(session.metadata.get("session", "session"))
+        return self.changed({path: known[path](session.trials, name) for path in self.per_session})
 
     def sessions(self, recordings: Iterable[Recording]) -> list[Recording]:
         """The recordings, with the conditions that this experiment holds fixed. They must have those that it varies."""

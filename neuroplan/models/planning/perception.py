@@ -73,7 +73,12 @@ def add_received(blueprint: Blueprint) -> Sum:
         traces = [Pool(f"{speed} reward trace") for speed in TRACE_RATES]
         for number, trace in enumerate(traces):
             wiring.define(trace, "striatum", slots.neutral + history[number])
-        received += waiting * (total(traces) / len(traces) - slots.neutral)
+        wiring.next_stage()
+        anticipated = Pool("anticipated reward")
+        wiring.define(
+            anticipated, "OFC", slots.neutral + waiting * (total(traces) / len(traces) - slots.neutral)
+        )
+        received += anticipated - slots.neutral
     wiring.next_stage()
     return received
 
@@ -90,7 +95,7 @@ class PerceivingAgent(PlanningAgent):
         """(trial, trace): before each recorded trial."""
         assert self.task.learning is not None
         made, rewards, fresh = self.world.history()
-        paid = pd.Series(np.where(made >= 0, self.task.learning.worth_of(rewards), 0).sum(axis=1))
+        paid = pd.Series(np.where(made >= 0, rewards, 0).sum(axis=1))
         before = paid.shift().mask(fresh, self.task.learning.initial_reward).groupby(fresh.cumsum())
         return np.column_stack([before.ewm(alpha=rate, adjust=False).mean() for rate in self._rates])
 
@@ -150,7 +155,7 @@ class PerceivingAgent(PlanningAgent):
         self.batch.set("delivered", over | (rewards != 0), sight.rows)
         self.batch.set("paid", 1, sight.rows[rewards != 0])
         if self.task.learning:
-            self._paid[sight.rows] += self.task.learning.worth_of(rewards)
+            self._paid[sight.rows] += rewards
             ended = sight.rows[over]
             self._traces[ended] += self._rates * (self._paid[ended, None] - self._traces[ended])
             self._show_traces(self._traces)

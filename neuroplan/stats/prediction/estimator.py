@@ -27,6 +27,7 @@ _FILTERS_FOR_VARIANCES = 3
 _MOST_FOLDS = 10
 _FEW_CELLS = 20
 _FLAT_SIGNAL = 100
+_NEGLIGIBLE = 0.004
 _EM_STEPS = 50
 _RIDGE = 0.01
 """Makes kinds of predictor that are nearly alike share their variance."""
@@ -140,7 +141,8 @@ class Estimator:
                 root = np.linalg.cholesky(
                     overlap[np.ix_(kept, kept)] / np.outer(size, size) + _RIDGE * np.eye(len(size))
                 )
-                variances[fold, kept] = nnls(root.T, np.linalg.solve(root, product[kept] / size))[0] / size
+                shares = nnls(root.T, np.linalg.solve(root, product[kept] / size))[0]
+                variances[fold, kept] = shares * (shares > _NEGLIGIBLE * shares.sum()) / size
             if (self._folds != fold).sum() < _FEW_CELLS:
                 # So few may lack a kind of cell altogether, so every kind keeps a variance near that of the noise.
                 variances[fold, allowed] += 1 / np.median([each.used.sum() for each in self.cells])

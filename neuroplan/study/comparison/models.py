@@ -10,7 +10,7 @@ import pandas as pd
 
 from neuroplan.circuit.form import Circuit
 from neuroplan.engines.pools import Rate
-from neuroplan.errors import NeuroplanError, require_name
+from neuroplan.errors import NeuroplanError
 from neuroplan.paradigms.paradigm import Paradigm
 from neuroplan.protocol.replay import replay
 from neuroplan.protocol.settings import Record
@@ -117,13 +117,5 @@ class Simulation:
         self._seed += 1
         if isinstance(self.model, Circuit):
             return replay(self.model, recording, **options)
-        experiment = self._for_session(session, paradigm)
-        run: Recording = experiment.replay(recording, **options)
+        run: Recording = as_experiment(self.model).replay(recording, **options)  # type: ignore[arg-type]
         return run
-
-    def _for_session(self, session: TypedSession, paradigm: Paradigm) -> Experiment:
-        experiment, own = as_experiment(self.model), paradigm.session_settings  # type: ignore[arg-type]
-        for path in experiment.per_session:
-            require_name("setting that choices can give", path, own, "per_session")
-        trials = session.recording.trials
-        return experiment.changed({path: own[path](trials, session.name) for path in experiment.per_session})
