@@ -333,6 +333,7 @@ class Task(Process):
         return {
             "name": self.name,
             "paradigm": self.paradigm,
+            "sides": list(self.sides),
             "states": list(self.states),
             "actions": list(self.actions),
             "transitions": self.moves().to_dict("list"),
