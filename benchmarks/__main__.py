@@ -28,7 +28,7 @@ BENCHMARKS = {
     "plasticity": "plasticity:one_learner",
     "analysis": "features:analysis",
     "recorded-cells": "comparing:recorded_cells",
-    "fit": "features:fit",
+    "fit": "fitting:fit",
     "sweeps": "sweeps:sweeps",
     "commands": "commands:commands",
     "spike-table": "reading:spike_table",

@@ -72,14 +72,3 @@ def analysis(quick: bool) -> Iterator[Result]:
         yield _seconds(f"classify, {size}", partial(npl.classify, cells, "economic"))
         yield _seconds(f"compare, {size}", partial(npl.compare, model, cells, region="OFC"))
         yield _seconds(f"replay, {trials} trials", partial(npl.replay, circuit, cells, seed=1))
-
-
-def fit(quick: bool) -> Iterator[Result]:
-    task = npl.tasks.juice_choice()
-    options = {"engine": "rate", "noise": True, "record": npl.Record(bin=None)}
-    for sessions in (1,) if quick else (1, 10):
-        behaviour = [
-            npl.simulate(npl.planning_circuit(task), 200, seed=seed, **options) for seed in range(sessions)
-        ]
-        work = partial(npl.fit, task, behaviour, seed=1, **({"simulations": 4000} if quick else {}))
-        yield _seconds(f"fit, sessions of 200 trials: {sessions}", work)

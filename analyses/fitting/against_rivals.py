@@ -41,7 +41,7 @@ def calibration_slopes(fit: npl.Fit, subjects: dict[str, Sessions], seed: int, w
                 chances = fit.probabilities(session, step, name).iloc[:, 0]
                 odds = logit(((chances - lapse / 2) / (1 - lapse)).clip(1e-6, 1 - 1e-6))
                 own = pd.DataFrame(
-                    {"step": step, "odds": odds, "chosen": run.trials[column].eq(chances.name)}
+                    {"step": step, "odds": odds, "chosen": run.trials[column].eq(str(chances.name))}
                 )
                 tables.append(own[run.trials[column].notna() & chances.between(0, 1, "neither")])
     return ", ".join(
@@ -53,8 +53,8 @@ def _slope(odds: np.typing.NDArray[np.float64], chosen: np.typing.NDArray[np.boo
     slope, information = 1.0, 1.0
     for _ in range(20):
         chances = expit(slope * odds)
-        information = odds**2 @ (chances * (1 - chances))
-        slope += odds @ (chosen - chances) / information
+        information = float(odds**2 @ (chances * (1 - chances)))
+        slope += float(odds @ (chosen - chances)) / information
     return f"{slope:.2f} ± {information**-0.5:.2f}"
 
 

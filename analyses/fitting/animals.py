@@ -71,7 +71,7 @@ def human_two_step(data: Path) -> Sessions:
 
 def monkey_two_step(data: Path) -> Sessions:
     return [
-        _session(each.trials, *map(each.metadata.get, ("subject", "session")))
+        _session(each.trials, each.metadata["subject"], each.metadata["session"])
         for each in npl.datasets.load("two-step", data)
     ]
 

@@ -35,7 +35,11 @@ def bandit_trials(own: Mapping[str, float], trials: int, seed: int, workers: int
     circuit = npl.planning_circuit(
         npl.tasks.bandit(block=12).replace(learning=learning), gain=own["gain"], plasticity=False
     )
-    options = {"timing": npl.Timing(movement=0.1, aftermath=0), "record": QUIET, "workers": workers}
+    options: dict[str, Any] = {
+        "timing": npl.Timing(movement=0.1, aftermath=0),
+        "record": QUIET,
+        "workers": workers,
+    }
     return npl.simulate(circuit, 25, runs=trials // 25, seed=seed, threshold=BANDIT_BOUND, **options).trials
 
 

@@ -17,6 +17,7 @@ from neuroplan.cli.recorded import (
     nwb_options,
     public_set,
     read_choices,
+    refuse_flags,
 )
 from neuroplan.errors import NeuroplanError, require_name
 
@@ -174,6 +175,19 @@ def _sessions(args: Namespace, task: Task) -> list[Recording]:
 
     columns, labels = name_pairs("--column", args.column), name_pairs("--label", args.label)
     sessions = public_set(args.behaviour, args.data) or []
+    if sessions:
+        refuse_flags(
+            args,
+            "a public set",
+            "column",
+            "time_unit",
+            "names",
+            "part",
+            "text",
+            "missing",
+            "decimal",
+            "encoding",
+        )
     for path in map(Path, [] if sessions else args.behaviour):
         if path.suffix.lower() == ".nwb":
             own = load(path, columns=columns, **nwb_options(args))

@@ -17,8 +17,10 @@ from .predictions import scores as scores
 from .report import save_report as save_report
 from .side_by_side import comparison as comparison
 from .style import REGION_COLOURS as REGION_COLOURS
+from .style import legend as legend
 from .style import letter_panels as letter_panels
 from .style import new_figure as new_figure
 from .style import region_colour as region_colour
 from .style import save_figure as save_figure
+from .style import style_axes as style_axes
 from .summary import overview as overview

@@ -30,7 +30,11 @@ def session_choices(ax: Axes, fit: Fit, trials: pd.DataFrame, session: str | Non
     paid = shown.get("reward", pd.Series(0, shown.index)).fillna(0).gt(0)[made.index]
     edge, outwards = 1.1 * made - 0.05, 2 * made - 1
     ax.vlines(
-        made.index, edge, edge + outwards * np.where(paid, 0.1, 0.04), np.where(paid, INK, GREY), lw=0.5
+        made.index,
+        edge,
+        edge + outwards * np.where(paid, 0.1, 0.04),
+        np.where(paid, INK, GREY).tolist(),
+        lw=0.5,
     )
     for label, shares, colour in (
         ("animal", made, INK),
@@ -76,7 +80,9 @@ def predicted_choices(ax: Axes, fit: Fit, session: str | None = None) -> Axes:
     for trials in fit.trials(session).values():
         chances = fit.probabilities(trials, session=session).iloc[:, 0]
         free = trials["choice"].notna() & chances.between(0, 1, "neither")
-        pairs.append(pd.DataFrame({"chance": chances, "chosen": trials["choice"].eq(chances.name)})[free])
+        pairs.append(
+            pd.DataFrame({"chance": chances, "chosen": trials["choice"].eq(str(chances.name))})[free]
+        )
     every = pd.concat(pairs, ignore_index=True).astype(float)
     tenths = every.groupby(np.ceil(10 * every["chance"].rank(pct=True)))
     ax.axline((0, 0), slope=1, color=CIRCUIT_COLOUR, linewidth=1)

@@ -1,6 +1,6 @@
 """Simulate circuits across the free parameters, and fit the reduction's corrections to what they do."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from neuroplan.errors import NeuroplanError
 from neuroplan.inference.learning import Beliefs, Learners
 from neuroplan.models.planning.agent import PlanningAgent
 from neuroplan.models.planning.knowledge import Knowledge
+from neuroplan.models.planning.learning import REWARD_WEIGHTS
 from neuroplan.protocol.settings import Record
 from neuroplan.protocol.simulate import simulate
 from neuroplan.study.experiment import Experiment
@@ -48,6 +49,7 @@ _SETTLING = 0.1
 """Seconds for spiking pools to forget how they were started."""
 _TELLING_LOG_ODDS = 1.3
 """Made-up beliefs are drawn to give about this much, at which a choice says most about a slope."""
+_TAUGHT_AGENTS = 192
 _NUDGE = 1e-5
 _INTERCEPT_SD, _TERM_SD, _FIRST_SLOPE_SD, _LATER_SLOPE_SD = 1.0, 0.2, 0.04, 0.2
 """Priors over the corrections. The first step's slopes follow from its times, so they need the least."""
@@ -82,6 +84,26 @@ def quick_run(experiment: Experiment, options: Mapping[str, Any]) -> dict[str, A
     given = {"engine": "rate", "noise": True, **experiment.run_arguments, **options}
     coarse = {"dt": _COARSEST_DT} if given["engine"] == "rate" else {}
     return {**coarse, **given, "record": Record(neurons=0, bin=None), "strict": False}
+
+
+def teaching_noise(experiment: Experiment, keys: Collection[str], workers: int) -> float:
+    """How far a weight misses a reward that it should have jumped to. It is 0 if the mean rule does the learning."""
+    if not learns_rewards(experiment.task) or {"reversal", "protection"} & {*keys}:
+        return 0.0
+    jumping = {"reward_rate": 1.0, "loss_rate": None, "forgetting": 0.0}
+    circuit = experiment.changed({f"task.learning.{name}": each for name, each in jumping.items()}).build()
+    if REWARD_WEIGHTS not in circuit.plastic:
+        return 0.0
+    run = quick_run(
+        experiment, {"trials": 2, "runs": _TAUGHT_AGENTS, "seed": 0, "workers": workers, "conditions": None}
+    )
+    trials = simulate(circuit, **run | {"record": Record(neurons=0, bin=None, weights=True)}).trials
+    first, second = trials[::2].reset_index(), trials[1::2].reset_index()
+    reached = first["outcome"].dropna()
+    learned = [second.at[row, f"weight_{state}"] for row, state in reached.items()]
+    return float(
+        np.std(learned - experiment.task.learning.worth_of(first["reward"][reached.index].to_numpy()))
+    )
 
 
 def _told_beliefs(

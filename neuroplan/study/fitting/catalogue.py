@@ -61,7 +61,7 @@ def is_path(key: str) -> bool:
 
 def biases(task: Task) -> dict[str, tuple[int, int]]:
     """The (state, action) of each bias, by its name. A state's last action is the reference, and has none."""
-    states, actions = np.nonzero(task.offered & task.reachable[:-1].any(axis=0)[:, None])
+    states, actions = np.nonzero(task.offered & np.reshape(task.reachable[:-1].any(axis=0), (-1, 1)))
     has_later = np.append(states[1:] == states[:-1], False)
     found: dict[str, tuple[int, int]] = {}
     for state, action in zip(states[has_later].tolist(), actions[has_later].tolist(), strict=True):
@@ -84,9 +84,12 @@ def _of_decisions(task: Task, timed: bool) -> list[Parameter]:
     gains, pools, urgency = (
         ((0.003, 10), (10, 400), (0.1, 4)) if task.learning else ((1, 9), (20, 2000), (0.5, 30))
     )
-    found = [Parameter(numbered("gain", step), *gains, "log") for step in range(len(task.reachable) - 1)]
-    found += [Parameter("neurons", *pools, "log"), Parameter("threshold", 0.6, 0.95, "log")]
-    found += [Parameter("urgency", *urgency, "log")]
+    found = [
+        Parameter(numbered("gain", step), gains[0], gains[1], "log")
+        for step in range(len(task.reachable) - 1)
+    ]
+    found += [Parameter("neurons", pools[0], pools[1], "log"), Parameter("threshold", 0.6, 0.95, "log")]
+    found += [Parameter("urgency", urgency[0], urgency[1], "log")]
     if task.utility in ("linear", "adaptive") and not learns_rewards(task):
         found += [Parameter("sensitivity", 0.01, 1, "log")]
     found += [Parameter("relative_value", 0.5, 8, "log")] * (len(task.offers) == 2)

@@ -65,7 +65,8 @@ class Choices:
         world = world_for(
             task, Session(len(table), table=table, recorded=True, timing=experiment.get("run.timing"))
         )
-        scene, steps = world.start(np.arange(len(table))), []
+        scene = world.start(np.arange(len(table)))
+        steps: list[tuple[Any, ...]] = []
         while len(scene.trials) and (not steps or numbered("choice", scene.step) in table):
             states, actions, arrivals = np.full((3, len(table)), -1)
             options, rewards = np.zeros((len(table), len(task.actions)), np.bool_), np.zeros(len(table))
@@ -102,7 +103,7 @@ class Choices:
             rewards,
             fresh,
             times,
-            slowest * everywhere,
+            np.full(len(table), float(slowest)),
             everywhere,
         )
 

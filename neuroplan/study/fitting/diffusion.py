@@ -95,7 +95,7 @@ class Diffusion(NamedTuple):
         arrays = np.broadcast_arrays(seconds, *self)
         out = np.empty(arrays[0].shape)
         flat = [np.array(each, np.float64, order="C").ravel() for each in arrays]
-        _densities(*flat, out.reshape(-1))
+        _densities(*flat, out.reshape(-1))  # type: ignore[call-arg]
         return out
 
     def later(self, seconds: Floats) -> Floats:

@@ -30,8 +30,8 @@ class Evidence(NamedTuple):
 
     values: Floats
     log_priors: Floats
-    offer_effects: Sequence[Floats]
-    """How far each offer's noise moves the values, for one SD."""
+    noise_effects: Sequence[Floats]
+    """How far the values move for one SD of each source of noise between trials: an offer, or a learned estimate."""
 
 
 class _Told(NamedTuple):
@@ -218,10 +218,27 @@ class Appraisal:
             nudged = above_neutral(rewards * np.exp(-_NUDGE * (np.arange(rewards.shape[2]) == state)))
             moved = self._backed_up(nudged, moves, chances, told, priors, lookahead)
             effects.append([(own - other) * noise / _NUDGE for own, other in zip(worth, moved, strict=True)])
+        for state in self._layout.outcomes if self.family.teaching_noise else ():
+            unsure = self._unsteadiness(values)[..., None] * (np.arange(rewards.shape[2]) == state)
+            moved = self._backed_up(
+                above_neutral(rewards - _NUDGE * unsure), moves, chances, told, priors, lookahead
+            )
+            effects.append([(own - other) / _NUDGE for own, other in zip(worth, moved, strict=True)])
         return [
             Evidence(self.neutral + worth[step], prior, [each[step] for each in effects])
             for step, prior in enumerate(self._picked(priors))
         ]
+
+    def _unsteadiness(self, values: Values) -> Floats:
+        """(point, 1): the steady SD of an estimate that noisy errors teach, and forgetting wears down."""
+        rule = vars(self.task.learning) | dict(values)
+        rate = (
+            rule["reward_rate"] + (rule["reward_rate"] if rule["loss_rate"] is None else rule["loss_rate"])
+        ) / 2
+        kept = (1 - rule["forgetting"]) * np.ones((1, 1))
+        return np.asarray(
+            self.family.teaching_noise * rate * kept / np.sqrt(1 + 1e-9 - ((1 - rate) * kept) ** 2)
+        )
 
     def per_reward(self, values: Values) -> float:
         """At one point: the mean value per step that a unit of reward gives."""
@@ -237,4 +254,4 @@ def distinct(table: pd.DataFrame) -> tuple[pd.DataFrame, Indices]:
     if not table.shape[1]:
         return table.iloc[:1], np.zeros(len(table), np.intp)
     rows = table.groupby(list(table), sort=False, dropna=False).ngroup().to_numpy(np.intp)
-    return table.drop_duplicates().reset_index(drop=True), rows
+    return table.drop_duplicates().reset_index(drop=True), np.asarray(rows, np.intp)

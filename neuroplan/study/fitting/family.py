@@ -90,6 +90,8 @@ class Family:
     parameters: Sequence[Parameter]
     conditions: pd.DataFrame
     """The distinct ones among all the trials that are fitted."""
+    teaching_noise: float = 0.0
+    """The SD of a prediction error that is read from dopamine spikes, in units of reward."""
 
     @property
     def task(self) -> Task:

@@ -13,6 +13,7 @@ from neuroplan.protocol.machine import usable_cores
 from neuroplan.recording.files import AnyPath
 from neuroplan.study.experiment import Experiment, TaskSource, as_experiment
 
+from .calibration import teaching_noise
 from .catalogue import Free, planning_parameters
 from .choices import Behaviour, Choices
 from .estimation import Progress, estimate_all
@@ -156,7 +157,8 @@ def _calibrated(
     parameters = planning_parameters(
         experiment, every, free, timed, given_to_builder, plenty=largest >= _FEW_CHOICES
     )
-    circuits = Circuits(Family(experiment, parameters, distinct(given)[0]), workers)
+    noise = teaching_noise(experiment, [each.key for each in parameters], workers)
+    circuits = Circuits(Family(experiment, parameters, distinct(given)[0], noise), workers)
     circuits.family.check_limits()
 
     if simulations is not None:

@@ -30,7 +30,7 @@ class Parameter:
     name: str = ""
     """What the user called it. It is empty for one that is fitted, but not reported."""
 
-    def value(self, scores: Floats) -> Floats:
+    def value(self, scores: Any) -> Floats:
         if self.scale == "weight":
             return np.asarray(self.high * np.sinh(scores))
         share = ndtr(scores)

@@ -130,7 +130,7 @@ class PlanningModel(CircuitModel):
             worth[number, step.trials] = np.where(family.task.offered[step.states], own[:, 0].T, np.nan)
             expected[number, step.trials] = (np.exp(shares) * own).sum(axis=0)[0]
 
-        felt, columns = appraise.felt(values)[0], {}
+        felt, columns = appraise.felt(values)[0], dict[str, Floats]()
         dopamine = (
             self.experiment_at({key: each.item() for key, each in values.items()})
             .build()
@@ -167,7 +167,7 @@ class PlanningModel(CircuitModel):
         """Calibrated again, with so many more trials near these estimates."""
         circuits, count = self.circuits, _count_circuits(self.circuits, trials)
         design = []
-        for number in np.resize(rng.permutation(len(estimates)), count):
+        for number in np.resize(rng.permutation(len(estimates)), count).tolist():
             near = dict(estimates[number])
             for each in circuits.calibrated:
                 near[each.key] = each.at(np.clip(each.share(near[each.key]) + rng.normal(0, _NEARBY), 0, 1))

@@ -64,7 +64,7 @@ def predict(
         _posed(experiment, trials.reset_index(drop=True)),
         experiment.build(),
     )
-    agent = _lapsing(circuit.agent, values.get("lapse", 0.0), values.get("omission", 0.0))
+    agent = _lapsing(circuit.agent or Agent, values.get("lapse", 0.0), values.get("omission", 0.0))
     run = {
         "trials": len(given),
         "runs": 1,

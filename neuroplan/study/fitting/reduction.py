@@ -56,14 +56,14 @@ class Contest(NamedTuple):
     options: Mask
     level: Floats
     variance: Floats
-    """Of a difference between two values, from the noise in offers."""
+    """Of a difference between two values, from noise between trials."""
 
     @classmethod
     def of(cls, evidence: Evidence, options: Mask) -> "Contest":
         count = options.sum(axis=0)
         level = (evidence.values * options).sum(axis=0) / count
         variance = np.zeros((1, 1))
-        for effect in evidence.offer_effects:
+        for effect in evidence.noise_effects:
             centred = (effect - (effect * options).sum(axis=0) / count) * options
             variance = variance + 2 * (centred**2).sum(axis=0) / np.maximum(count - 1, 1)
         priors = evidence.log_priors if options.all() else np.where(options, evidence.log_priors, 0)
@@ -119,6 +119,7 @@ class Terms(NamedTuple):
         Among more than two options, the leader runs against the runner-up, which stands for all the others.
         """
         drives, priors = self.drives(contest), contest.log_priors
+        share: Any
         if len(drives) == 2:
             sign, share = 1 - 2 * actions, 1.0
             drift, lead = drives[0] - drives[1], priors[0] - priors[1]

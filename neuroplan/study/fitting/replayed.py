@@ -53,7 +53,10 @@ class ReplayedModel(CircuitModel):
             policies = [each.policy for each in self._replay(choices, values)]
             if any(each is None or each.sizes["state"] != 1 for each in policies):
                 raise NeuroplanError("fit takes games, and tasks with a horizon and no hidden state")
-            chances = np.nan_to_num(np.concatenate(policies)[:, :, 0]) + _LEAST_CHANCE
+            chances = (
+                np.nan_to_num(np.concatenate([np.asarray(each) for each in policies])[:, :, 0])
+                + _LEAST_CHANCE
+            )
             return [np.log(chances[step.trials, number].T) for number, step in enumerate(choices.steps)]
 
         inside = [each for each in self.parameters if each.key != LAPSE.key]

@@ -137,7 +137,7 @@ class QLearning(Model):
 
     def logits(self, choices: Choices, actions: Indices, trust: Floats) -> Predictor:
         task, size = self.task, len(choices.table)
-        start = task.start.argmax() * len(task.actions)
+        start = int(task.start.argmax()) * len(task.actions)
         beside = on_the_last_side(task, choices, actions)
         history = choices.fresh, choices.states, actions, np.full(size, -1) if beside is None else beside
         moves = task.transitions[start : start + len(task.actions)].toarray(), trust
@@ -181,7 +181,7 @@ class Hybrid(QLearning):
         ]
 
     def predictor(self, choices: Choices) -> Predictor:
-        task, whole = self.task, (choices.actions >= 0).all(axis=1)
+        task, whole = self.task, np.asarray((choices.actions >= 0).all(axis=1))
         rows = task.start.argmax() * len(task.actions) + np.maximum(choices.actions[:, 0], 0)
         usual = whole * np.sign(task.transitions[rows, np.maximum(choices.arrivals[:, 0], 0)] - 0.5)
         seen = usual.cumsum() - usual

@@ -1,0 +1,77 @@
+"""`fit`: a bandit session from cold and once calibrated, beside a peer; many short sessions; and juice choices."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+import neuroplan as npl
+from benchmarks.measure import Result, timed
+
+_QUIET = {"engine": "rate", "noise": True, "dt": 0.001, "record": npl.Record(neurons=0, bin=None), "seed": 1}
+_LIKE_AN_ANIMAL = {"reward_rate": 0.6, "loss_rate": 0.2, "forgetting": 0.2, "habit": 0.15}
+_COLD = (
+    "import sys, pandas, neuroplan as npl; npl.fit(npl.tasks.bandit(), pandas.read_csv(sys.argv[1]), seed=1)"
+)
+
+
+def _learners(task: npl.Task, trials: int, runs: int) -> list[pd.DataFrame]:
+    circuit = npl.planning_circuit(task.replace(learning=_LIKE_AN_ANIMAL), gain=0.1, plasticity=False)
+    made = npl.simulate(circuit, trials, runs=runs, **_QUIET).trials
+    return [
+        each.filter(["choice", "state_2", "choice_2", "reward"])
+        for _, each in made.groupby(made.index // trials)
+    ]
+
+
+def _peer(trials: pd.DataFrame) -> None:
+    from aind_dynamic_foraging_models.generative_model import ForagerCollection
+
+    forager = ForagerCollection().get_agent_class("ForagerQLearning")(
+        number_of_learning_rate=2,
+        number_of_forget_rate=1,
+        choice_kernel="full",
+        action_selection="softmax",
+        seed=1,
+    )
+    forager.fit(
+        trials["choice"].eq("right").to_numpy(int),
+        trials["reward"].to_numpy(),
+        DE_kwargs={"workers": 1, "seed": 1},
+    )
+
+
+def fit(quick: bool) -> Iterator[Result]:
+    (session,) = _learners(npl.tasks.bandit(), 50 if quick else 500, 1)
+    work, what = partial(npl.fit, npl.tasks.bandit(), session, seed=1), f"fit, {len(session)} bandit trials"
+    work()
+    seconds = timed(work, repeats=3)[0]
+    yield Result(f"{what}, once calibrated", seconds, "s", at_most=1)
+    if quick:
+        return
+    with TemporaryDirectory() as folder:
+        session.to_csv(path := Path(folder, "trials.csv"), index=False)
+        cold = partial(subprocess.run, [sys.executable, "-c", _COLD, path], check=True)
+        yield Result(f"{what}, in a new process", timed(cold, repeats=1)[0], "s", at_most=10)
+    if find_spec("aind_dynamic_foraging_models") and find_spec("aind_behavior_gym"):
+        theirs = timed(partial(_peer, session), repeats=1)[0]
+        yield Result(
+            f"{what}, over aind-dynamic-foraging-models",
+            theirs / seconds,
+            "×",
+            at_least=10,
+            note=f"{theirs:.0f} s",
+        )
+    people = partial(npl.fit, npl.tasks.two_step(), _learners(npl.tasks.two_step(), 125, 197), seed=1)
+    yield Result("fit, 197 two-step sessions of 125 trials", timed(people, repeats=1)[0], "s", at_most=120)
+    juice = npl.simulate(npl.planning_circuit(npl.tasks.juice_choice()), 200, **_QUIET)
+    yield Result(
+        "fit, 200 juice choices and times",
+        timed(partial(npl.fit, "juice-choice", juice, seed=1), repeats=1)[0],
+        "s",
+    )
