@@ -107,3 +107,37 @@ def test_help_loads_nothing_heavy(command):
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert printed.endswith("set()\n")
+
+
+def test_a_learners_sessions_are_pooled_and_set_against_a_rival(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    for day in "12":
+        table = pd.DataFrame(
+            {"choice": np.repeat(rng.integers(2, size=10), 6), "reward": rng.integers(2, size=60)}
+        )
+        table.to_csv(tmp_path / f"day{day}.csv", index=False)
+    arguments = [
+        "bandit",
+        tmp_path / "day1.csv",
+        tmp_path / "day2.csv",
+        "--label",
+        "left=0",
+        "--label",
+        "right=1",
+    ]
+    arguments += [
+        "--free",
+        "stickiness",
+        "gain=0.01,0.1",
+        "--set",
+        "circuit.plasticity=false",
+        "--simulations",
+        2500,
+    ]
+    assert (
+        fit(*arguments, "--pooled", "--rivals", "win-stay/lose-shift", "--seed", 0, "--out", tmp_path / "out")
+        == 0
+    )
+    assert "win-stay/lose-shift" in capsys.readouterr().out
+    assert npl.Experiment.load(tmp_path / "out/models/1-pooled.toml").task.learning.stickiness > 0.1
+    assert {each.name for each in (tmp_path / "out/figures").iterdir()} == {"1-pooled.png", "rivals.png"}

@@ -41,7 +41,7 @@ def world_under(task: Task, rows: pd.DataFrame) -> TaskWorld:
     )
 
 
-def with_task(experiment: Experiment, task: Task, run: Mapping[str, Any] = {}) -> Experiment:
+def with_task(experiment: Experiment, task: Task | str, run: Mapping[str, Any] = {}) -> Experiment:
     """The same circuit and run, for another task."""
     given = {name: value for name, value in experiment.run_arguments.items() if name != "conditions"} | dict(
         run
@@ -136,10 +136,21 @@ class Family:
         stake = (largest * headroom).max(axis=-1, keepdims=True) / values.get("sensitivity", 1.0)
         return np.asarray(np.maximum(stake, np.maximum(np.abs(own).max(axis=-1, keepdims=True), 1e-12)))
 
+    @cached_property
+    def _takes_relative_value(self) -> bool:
+        """Whether the task is made by a function with that argument, which then sets its offers."""
+        try:
+            self.experiment.get("task.relative_value")
+        except NeuroplanError:
+            return False
+        return True
+
     def with_paths(self, values: Mapping[str, float]) -> Experiment:
         """With the values that may change the task's own tables."""
         changes = {key: value for key, value in values.items() if is_path(key)}
-        if "relative_value" in values:
+        if "relative_value" in values and self._takes_relative_value:
+            changes["task.relative_value"] = values["relative_value"]
+        elif "relative_value" in values:
             (column, first), (_, second) = self.task.offers.items()
             worth = replace(first, value=values["relative_value"] * second.value)
             changes["task.offers"] = {**self.task.offers, column: worth}  # type: ignore[assignment]

@@ -14,17 +14,16 @@ from neuroplan.protocol.settings import FallingBound
 from neuroplan.recording import Recording
 from neuroplan.recording.files import AnyPath
 from neuroplan.study.experiment import Experiment
-from neuroplan.tasks.conditions import input_columns
 
 from .catalogue import RATES
 from .choices import Behaviour, Choices
 from .contest import Rivals, contest
 from .estimation import Estimate, Progress
-from .family import with_task
 from .groups import read_sessions
 from .model import CircuitModel, with_lapses
 from .parameters import as_columns
 from .prediction import predict
+from .saving import savable
 from .summaries import summarise
 
 Trials = Recording | pd.DataFrame
@@ -142,24 +141,9 @@ class Fit:
         return bound
 
     def save(self, path: AnyPath, session: str | None = None, *, overwrite: bool = False) -> Path:
-        """Write the fitted experiment as a model file.
-
-        A task that was given as an object, and draws its own conditions, is saved with one session's worth of them.
-        """
-        experiment = self.experiment(session)
-        try:
-            experiment.settings()
-        except NeuroplanError:
-            if not getattr(experiment.task, "schedule", None):
-                raise
-            trials = len(next(iter(self.trials(session).values())))
-            drawn = experiment.task.schedule(trials, np.random.default_rng(self.seed))
-            run = {
-                "trials": trials,
-                "conditions": drawn.filter([*input_columns(experiment.task), "block"]).to_dict("list"),
-            }
-            experiment = with_task(experiment, experiment.task.replace(schedule=None), run=run)
-        return experiment.save(path, overwrite=overwrite)
+        """Write the fitted experiment as a model file."""
+        trials = len(next(iter(self.trials(session).values())))
+        return savable(self.experiment(session), trials, self.seed).save(path, overwrite=overwrite)
 
     def probabilities(self, trials: Trials, step: int = 0, session: str | None = None) -> pd.DataFrame:
         """(trial, action): the chance of each choice, given only what came before it in the session.

@@ -84,6 +84,7 @@ def test_run_freely_it_behaves_as_the_animal_did_and_can_be_saved(fit, tmp_path)
     assert ((table.animal - table.circuit).abs() < 4 * table.error).drop("time").all()
     assert len(npl.plots.fit_overview(fit, table=table).axes) >= 5
     saved = npl.Experiment.load(fit.save(tmp_path / "mouse.toml"))
+    assert saved.settings()["task"]["builtin"] == "bandit"
     assert saved.task.learning == fit.circuit().task.learning
 
 
