@@ -1,7 +1,7 @@
 """From each section of an experiment's settings to the objects and arguments that it describes."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from neuroplan.circuit.interventions import Clamp, Intervention, Lesion, Stimulate
@@ -64,11 +64,15 @@ def make_task(source: Any, section: object) -> Any:
         values.pop("builtin", None)
     # A task that is spelt out is made in one call: its rewards may name a state that only a variant leads to.
     own = task_types(Task) | _SPELT_OUT if maker == Task.from_names else parameter_types(maker)
-    arguments = checked({key: values.pop(key) for key in own if key in values}, own, "task", defaults(maker))
+    # An argument may share its name with a field, as `offers` does in juice_choice. A table is then for the field.
+    tables = [key for key, each in values.items() if isinstance(each, Mapping)]
+    for_fields = {key for key in tables if isinstance(defaults(maker).get(key), bool | Sequence)}
+    given = {key: values.pop(key) for key in own if key in values and key not in for_fields}
+    arguments = checked(given, own, "task", defaults(maker))
     require_arguments(maker, arguments, "task")
     with located("task"):
         task = maker(**arguments)
-        changes = checked(values, task_types(type(task)) | own, "task", getattr(task, "__dict__", {}))
+        changes = checked(values, own | task_types(type(task)), "task", getattr(task, "__dict__", {}))
         return task.replace(**changes) if changes else task
 
 

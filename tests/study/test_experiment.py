@@ -27,6 +27,7 @@ def test_an_experiment_runs_as_the_calls_that_it_stands_for():
         ("t-maze", "task.rewards.cheese", 4, 1.0),
         ("t-maze", "task.effort", 0, 1.0),
         ("t-maze", "task.timing.baseline", 0.3, 0.5),
+        ("juice-choice", "task.offers.offer_a.value", 2.2, 3.0),
         ("t-maze", "circuit.gain", 3, 2.0),
         ("t-maze", "run.threshold.start", 0.8, 0.7),
         ("t-maze", "run.record.bin", 0.01, None),
