@@ -8,7 +8,7 @@ from neuroplan.errors import require_name
 ENGINES = {
     "spiking": ("pools", "Spiking"),
     "rate": ("pools", "Rate"),
-    "network": ("network", "SingleNeurons"),
+    "network": ("network.engine", "SingleNeurons"),
     "messages": ("messages", "Messages"),
     "brian2": ("brian2.engine", "Brian2"),
     "brian2-network": ("brian2.network_engine", "Brian2Network"),

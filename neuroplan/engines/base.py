@@ -102,11 +102,11 @@ class Engine(ABC):
         terms = 40 * (len(circuit.synapses.branch) + len(circuit.inputs.branch))
         if not cls.spikes:
             return 40 * len(circuit.pools), terms
+        if cls.connectivity is None:
+            return 2 * circuit.n_neurons, terms + 8 * circuit.n_neurons
         rewired = cls.rewired(circuit)
-        currents = 0 if cls.connectivity is None else (len(rewired.synapses.branch) + 4 * len(rewired.pools))
-        return 2 * rewired.n_neurons + currents * circuit.neurons, terms + 8 * (
-            rewired.n_neurons + currents * circuit.neurons
-        )
+        currents = len(rewired.synapses.branch) * circuit.neurons
+        return 4 * rewired.n_neurons + 2 * currents, terms + 40 * rewired.n_neurons + 4 * currents
 
     def effect_of(self, intervention: Intervention, rest: Floats) -> Effect:
         """`rest` holds the resting drive of each of the circuit's own pools."""

@@ -18,7 +18,7 @@ from neuroplan.circuit.network import Network
 from neuroplan.engines import engine_named
 from neuroplan.engines.base import Engine, Epoch, Seeds, State
 from neuroplan.engines.brian2.engine import bound_of, physiology_of
-from neuroplan.engines.network_epoch import Rewired, Rewiring
+from neuroplan.engines.network.rewiring import Rewired, Rewiring
 from neuroplan.errors import NeuroplanError, require_count
 from neuroplan.protocol.settings import Record
 from neuroplan.protocol.simulate import DEFAULT_TRIALS, simulate

@@ -10,7 +10,7 @@ from neuroplan.circuit.network import Connectivity, Network
 from neuroplan.engines.base import Epoch, Probes, Seeds, State
 from neuroplan.engines.brian2.engine import EPOCH_VARIABLES, Brian2, physiology_of
 from neuroplan.engines.brian2.per_neuron import spike_jumps, values_per_neuron
-from neuroplan.engines.network_epoch import Rewiring
+from neuroplan.engines.network.rewiring import Rewiring
 from neuroplan.errors import NeuroplanError, require_count
 from neuroplan.tasks.parsing import Floats
 

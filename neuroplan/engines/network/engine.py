@@ -10,7 +10,6 @@ from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.circuit.network import Connectivity, Network
 from neuroplan.circuit.neuron import calibrate, current_as_ratio
 from neuroplan.compiling import WIDTH
-from neuroplan.engines import network_kernel as kernel
 from neuroplan.engines.base import Epoch, Probes, Seeds, State
 from neuroplan.engines.cells import STREAMS, Integers, Singles, Unsigned
 from neuroplan.engines.compiled import (
@@ -22,7 +21,8 @@ from neuroplan.engines.compiled import (
     subunits_of,
     zeros,
 )
-from neuroplan.engines.network_epoch import Rewiring
+from neuroplan.engines.network import arrays, kernel
+from neuroplan.engines.network.rewiring import Rewiring
 from neuroplan.tasks.parsing import Floats
 
 _BITS = 64
@@ -37,12 +37,12 @@ def _operations(circuit: Circuit) -> Unsigned:
     branches = circuit.branches
     is_plain = (branches.modulator < 0) & (circuit.arithmetic != "log-dendrite")
     rules = {
-        kernel.MODULATOR: branches.gain == 0,
-        kernel.LINEAR: branches.linear,
-        kernel.FACTOR: is_plain & (branches.gain == 1),
-        kernel.DIVISOR: is_plain & (branches.gain == -1),
+        arrays.MODULATOR: branches.gain == 0,
+        arrays.LINEAR: branches.linear,
+        arrays.FACTOR: is_plain & (branches.gain == 1),
+        arrays.DIVISOR: is_plain & (branches.gain == -1),
     }
-    return np.select(list(rules.values()), list(rules), kernel.LOGARITHMIC).astype(np.uint32)
+    return np.select(list(rules.values()), list(rules), arrays.LOGARITHMIC).astype(np.uint32)
 
 
 def _packed(patterns: Singles) -> Integers:
@@ -78,7 +78,7 @@ class SingleNeurons(Compiled):
         )
         self._layout = self._lay_out()
 
-    def _lay_out(self) -> kernel.Layout:
+    def _lay_out(self) -> arrays.Layout:
         network, dale, size = self.network, self.network.dale, self.circuit.neurons
         branches, projections, pools = dale.circuit.branches, dale.circuit.synapses, len(dale.circuit.pools)
         row, contacts = rounded_up(size), network.contacts
@@ -88,7 +88,7 @@ class SingleNeurons(Compiled):
             np.nonzero(watched[:, None] == branches.pool),
         )
         decays = np.exp(-self.tick / dale.tau)
-        return kernel.Layout(
+        return arrays.Layout(
             size=size,
             row=row,
             patterns=_packed(contacts.patterns),
@@ -120,11 +120,11 @@ class SingleNeurons(Compiled):
         voltages = calibrate(self.circuit.neuron, self.circuit.neurons, self.dt).initial_voltages(rates)
         return padded(self.somas.threshold * voltages.ravel(), self._length)
 
-    def new_scratch(self) -> kernel.Scratch:
+    def new_scratch(self) -> arrays.Scratch:
         row = self._layout.row
         z = zeros((int(self._layout.z_at.max()) + row,))
         z[:row] = 1
-        return kernel.Scratch(
+        return arrays.Scratch(
             z=z,
             products=zeros((row,)),
             exponents=zeros((row,)),
@@ -140,7 +140,7 @@ class SingleNeurons(Compiled):
         currents = zeros((trials, len(dale.tau), layout.row))
         currents[:] = self._rewiring.first_currents(rest)[..., None]
         ticks_ahead = 1 << int(layout.delays.max()).bit_length()
-        state.hidden["synapses"] = kernel.Synapses(
+        state.hidden["synapses"] = arrays.Synapses(
             currents=currents,
             queue=np.empty((trials, ticks_ahead, self._length), dtype=np.uint32),
             queued=zeros((trials, ticks_ahead, rest.rates.shape[1]), np.uint32),
@@ -153,5 +153,5 @@ class SingleNeurons(Compiled):
     def advance(self, state: State, epoch: Epoch) -> NDArray[np.bool_]:
         rewired = self._rewiring.rewired(epoch, state.hidden["rest"])
         plain = (np.ascontiguousarray(each, dtype=np.float32) for each in rewired)
-        settings = kernel.Settings(epoch.until, *plain)
+        settings = arrays.Settings(epoch.until, *plain)
         return self.run(kernel.advance, state, epoch, self._layout, state.hidden["synapses"], settings)

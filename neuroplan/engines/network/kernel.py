@@ -5,157 +5,113 @@ waits out its neuron's delay in its pool's queue. Each projection then adds up a
 has arrived. Weights are 16-bit integers, two to a lane, which halves that work.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numpy.typing import NDArray
 
 from neuroplan.circuit.arithmetic import MOST_DRIVE
 from neuroplan.circuit.neuron import RATIO_DEGREE
 from neuroplan.compiling import WIDTH, entry_point, helper
 from neuroplan.engines import cells
-from neuroplan.engines.cells import STREAMS, Integers, Singles, Somas, Trials, Unsigned
-from neuroplan.engines.epoch import Readout, Ticks
+from neuroplan.engines.cells import STREAMS, Singles, Somas, Trials, Unsigned
+from neuroplan.engines.epoch import Readout
 from neuroplan.engines.lane_math import Vector, clip, exp, load_generator, store_generator
 from neuroplan.engines.lanes import as_bits, load, repeated, store, to_float, where
-
-MODULATOR, FACTOR, DIVISOR, LOGARITHMIC, LINEAR = range(5)
-"""What a branch does with its input. A factor or divisor has a gain of exactly ±1, and needs no logarithm."""
-
-
-class Layout(NamedTuple):
-    size: int
-    """Neurons in a pool. Arrays over all neurons have no gaps."""
-    row: int
-    """The same, rounded up to whole vectors: the length of a projection's currents."""
-    patterns: Integers
-    """(projection, place), with the places going round twice. An entry's upper half is the weight WIDTH places on."""
-    shifts: Unsigned
-    sources: Unsigned
-    decays: Singles
-    jumps: Singles
-    """Each projection's, on a tick, and for a unit of weight."""
-    tonic: Singles
-    strengths: Singles
-    strength_rows: Unsigned
-    first_projection: Unsigned
-    """For each branch, and one more."""
-    operations: Unsigned
-    gains: Singles
-    floors: Singles
-    z_at: Unsigned
-    modulator_at: Unsigned
-    """Where in `Scratch.z` each branch leaves its input, and finds its modulator's. It starts with rows of 1 and 0."""
-    first_branch: Unsigned
-    """For each pool, and one more."""
-    subunits: Singles
-    current: Singles
-    """For a drive, as a ratio of polynomials."""
-    pool_of: Unsigned
-    delays: Unsigned
-    """Each neuron's, in ticks."""
-    watched: Unsigned
-    """Where each recorded voltage lies among the neurons, and then each recorded input in `Scratch.z`."""
-    watched_voltages: int
+from neuroplan.engines.network.arrays import (
+    DIVISOR,
+    FACTOR,
+    LOGARITHMIC,
+    MODULATOR,
+    Layout,
+    Scratch,
+    Settings,
+    Synapses,
+)
 
 
-class Synapses(NamedTuple):
-    """The state that only a network has, with a row per trial."""
+class _Arrivals(NamedTuple):
+    """One trial's `Synapses`, with this tick's queue."""
 
     currents: Singles
     queue: Unsigned
-    """(trial, tick % length, entry): each pool's neurons whose spikes arrive on each of the coming ticks."""
     queued: Unsigned
-    """(trial, tick % length, pool): how many they are."""
-    samples: Singles
-    """(trial, tick, watched)."""
 
 
-class Settings(NamedTuple):
-    """A `Rewired` epoch."""
+class _Projection(NamedTuple):
+    """One projection's numbers, and where its rows begin."""
 
-    until: Ticks
-    weights: Singles
-    inputs: Singles
-    scale: Singles
-    offset: Singles
-    bends: Singles
-
-
-class Scratch(NamedTuple):
-    z: Singles
-    products: Singles
-    exponents: Singles
-    pushes: Singles
-    """What each neuron's current adds to its voltage on a step."""
-    fired: NDArray[np.uint64]
-    """A bit for each neuron."""
-    rates: Singles
+    currents_at: int
+    strengths_at: int
+    sum_so_far_at: int
+    sum_at: int
+    decay: float
+    jump: float
+    weight: float
+    tonic: float
+    constant: float
 
 
 @helper
-def _filter(current: tuple[Any, ...], at: int, arrived: Vector) -> None:
+def _filter(
+    layout: Layout, own: _Projection, currents: Singles, z: Singles, at: int, arrived: Vector
+) -> None:
     """Decay a vector of currents, add the weights that have arrived, and pass them on to the branch."""
-    currents, strengths, z, (own, role, before, after, row), (decay, jump, weight, tonic, constant) = current
-    if at < row:
+    if at < layout.row:
         # The tiny constant keeps a current out of the slow denormal range.
-        filtered = load(currents, own + at) * decay + (to_float(arrived) * jump + 1e-20)
-        store(currents, own + at, filtered)
-        signal = load(strengths, role + at) * (filtered * weight - tonic)
-        store(z, after + at, load(z, before + at) + constant + signal)
+        filtered = load(currents, own.currents_at + at) * own.decay + (to_float(arrived) * own.jump + 1e-20)
+        store(currents, own.currents_at + at, filtered)
+        signal = load(layout.strengths, own.strengths_at + at) * (filtered * own.weight - own.tonic)
+        store(z, own.sum_at + at, load(z, own.sum_so_far_at + at) + own.constant + signal)
+
+
+@helper
+def _filter_pair(
+    layout: Layout, own: _Projection, currents: Singles, z: Singles, at: int, pairs: Vector
+) -> None:
+    _filter(layout, own, currents, z, at, pairs & 0xFFFF)
+    _filter(layout, own, currents, z, at + WIDTH, pairs >> 16)
+
+
+@helper
+def _deliver(layout: Layout, projection: int, own: _Projection, arrivals: _Arrivals, z: Singles) -> None:
+    """Add up the arriving spikes' rows of weights, eight vectors of targets at a time."""
+    patterns, source = layout.patterns, layout.sources[projection]
+    first = np.uintp(source * layout.size)
+    for block in range(0, layout.row, 8 * WIDTH):
+        pattern = np.intp(projection) * patterns.shape[1] + block
+        a = b = c = d = repeated(0)
+        for entry in range(first, first + arrivals.queued[source]):
+            at = pattern + layout.shifts[projection, arrivals.queue[entry]]
+            a, b = a + load(patterns, at), b + load(patterns, at + 2 * WIDTH)
+            c, d = c + load(patterns, at + 4 * WIDTH), d + load(patterns, at + 6 * WIDTH)
+        _filter_pair(layout, own, arrivals.currents, z, block, a)
+        _filter_pair(layout, own, arrivals.currents, z, block + 2 * WIDTH, b)
+        _filter_pair(layout, own, arrivals.currents, z, block + 4 * WIDTH, c)
+        _filter_pair(layout, own, arrivals.currents, z, block + 6 * WIDTH, d)
 
 
 @helper
 def _sum_inputs(
-    layout: Layout, branch: int, constant: float, weights: Singles, arrivals: tuple[Any, ...], z: Singles
+    layout: Layout, branch: int, constant: float, weights: Singles, arrivals: _Arrivals, z: Singles
 ) -> None:
-    currents, queue, queued = arrivals
-    row, patterns, shifts, before, after = (
-        layout.row,
-        layout.patterns,
-        layout.shifts,
-        layout.row,
-        np.intp(layout.z_at[branch]),
-    )
+    row, to = layout.row, np.intp(layout.z_at[branch])
     first, end = layout.first_projection[branch], layout.first_projection[branch + 1]
     for at in range(0, row if first == end else 0, WIDTH):
-        store(z, after + at, repeated(constant))
+        store(z, to + at, repeated(constant))
     for projection in range(first, end):
-        source, weight = layout.sources[projection], weights[projection]
-        places = (
-            np.intp(projection) * row,
-            np.intp(layout.strength_rows[projection]) * row,
-            before,
-            after,
-            row,
+        own = _Projection(
+            currents_at=int(np.intp(projection) * row),
+            strengths_at=layout.strength_rows[projection] * row,
+            sum_so_far_at=row if projection == first else int(to),
+            sum_at=int(to),
+            decay=layout.decays[projection],
+            jump=layout.jumps[projection],
+            weight=weights[projection],
+            tonic=weights[projection] * layout.tonic[projection],
+            constant=constant * (projection == first),
         )
-        numbers = (
-            layout.decays[projection],
-            layout.jumps[projection],
-            weight,
-            weight * layout.tonic[projection],
-            constant,
-        )
-        current, entries = (currents, layout.strengths, z, places, numbers), np.uintp(source * layout.size)
-        for block in range(0, row, 8 * WIDTH):
-            pattern = np.intp(projection) * patterns.shape[1] + block
-            a = b = c = d = repeated(0)
-            for entry in range(entries, entries + queued[source]):
-                at = pattern + shifts[projection, queue[entry]]
-                a, b = a + load(patterns, at), b + load(patterns, at + 2 * WIDTH)
-                c, d = c + load(patterns, at + 4 * WIDTH), d + load(patterns, at + 6 * WIDTH)
-            _filter_pair(current, block, a)
-            _filter_pair(current, block + 2 * WIDTH, b)
-            _filter_pair(current, block + 4 * WIDTH, c)
-            _filter_pair(current, block + 6 * WIDTH, d)
-        before, constant = after, np.float32(0)
-
-
-@helper
-def _filter_pair(current: tuple[Any, ...], at: int, packed: Vector) -> None:
-    _filter(current, at, packed & 0xFFFF)
-    _filter(current, at + WIDTH, packed >> 16)
+        _deliver(layout, projection, own, arrivals, z)
 
 
 @helper
@@ -188,7 +144,7 @@ def _apply_branch(
 
 @helper
 def _find_pushes(
-    layout: Layout, somas: Somas, arrivals: tuple[Any, ...], settings: Settings, trial: int, work: Scratch
+    layout: Layout, somas: Somas, arrivals: _Arrivals, settings: Settings, trial: int, work: Scratch
 ) -> None:
     weights, row = settings.weights[trial], layout.row
     for pool in range(len(layout.first_branch) - 1):
@@ -258,7 +214,7 @@ def _sample(layout: Layout, somas: Somas, voltages: Singles, z: Singles, samples
         samples[channel] = voltages[at] / somas.threshold if channel < layout.watched_voltages else z[at]
 
 
-@entry_point(*cells.SOURCES)
+@entry_point(*cells.SOURCES, "engines/network/arrays.py")
 def advance(
     somas: Somas,
     trials: Trials,
@@ -275,9 +231,8 @@ def advance(
         while cells.may_go_on(somas, trials, trial, until, spike_count):
             tick = trials.clock[trial]
             now = tick & (len(queued) - 1)
-            _find_pushes(
-                layout, somas, (synapses.currents[trial], queue[now], queued[now]), settings, trial, work
-            )
+            arrivals = _Arrivals(synapses.currents[trial], queue[now], queued[now])
+            _find_pushes(layout, somas, arrivals, settings, trial, work)
             for pool in range(queued.shape[1]):
                 queued[now, pool] = 0
             _fire(somas, trials, trial, work)

@@ -1,0 +1,1 @@
+"""The engine of single neurons and synapses."""
