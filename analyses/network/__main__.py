@@ -10,7 +10,7 @@ from analyses.framework import data_command
 from analyses.framework.claims import Settings
 from analyses.network import accuracy, together
 
-_HORIZONS = (*(1, 2, 2, 3) * 3, None, None)
+_HORIZONS = (*(1, 2, 2, 3) * 2, None)
 _TRIALS = 320
 
 
@@ -30,6 +30,7 @@ def run(args: argparse.Namespace) -> str:
         npl.plots.save_figure(figure, args.out / f"{name}.png", overwrite=True)
     tables = {
         "Random tasks, with default settings": defaults,
+        "A tie": accuracy.ties(settings),
         "Other settings": varied,
         "Cells together": cells,
     }

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
+from scipy import stats
 
 import neuroplan as npl
 from analyses.framework import panels
@@ -79,7 +80,30 @@ def at_defaults(settings: Settings, horizons: Sequence[int | None], trials: int 
     return pd.DataFrame(rows)
 
 
-def against_settings(settings: Settings, tasks: int = 4, trials: int = 2) -> pd.DataFrame:
+def ties(settings: Settings, wirings: int = 10, trials: int = 30) -> pd.DataFrame:
+    """Choices between equal levers: their share, and the p of its differing from a half, or between wirings."""
+    circuit, nothing = npl.planning_circuit(npl.tasks.two_lever(1, 1)), npl.Record(neurons=0, bin=None)
+    options: dict[str, Any] = {
+        "engine": "network",
+        "record": nothing,
+        "workers": settings.workers,
+        "deadline": 0.3,
+    }
+    options["timing"] = {"baseline": 0.1, "movement": 0.05, "aftermath": 0.0}
+    runs = (
+        npl.simulate(npl.network(circuit, seed), trials, seed=settings.seed_for(seed), **options)
+        for seed in range(wirings)
+    )
+    lefts = np.array([(run.trials.choice == "left").sum() for run in runs])
+    row = {
+        "share left": lefts.mean() / trials,
+        "p, against a half": stats.binomtest(lefts.sum(), wirings * trials).pvalue,
+        "p, between wirings": stats.chi2_contingency([lefts, trials - lefts]).pvalue,
+    }
+    return pd.DataFrame([row])
+
+
+def against_settings(settings: Settings, tasks: int = 3, trials: int = 2) -> pd.DataFrame:
     """A row for each value of each setting, with the others at their defaults, as means over two-step tasks."""
     rng, rows = np.random.default_rng([settings.seed, 2]), []
     for number in range(tasks):
