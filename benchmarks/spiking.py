@@ -60,7 +60,7 @@ def _against_peers(circuit: npl.Circuit, neuron_steps: float) -> Iterator[Result
         # Timed again right after each peer, as a shared machine's speed drifts.
         return Result(f"  against {peer}", theirs / time_ours()[0], "×", at_least=target, note=note)
 
-    for peer, target, cheap in (("Brian2 standalone", 40, False), ("Brian2 with cheap noise", 12, True)):
+    for peer, target, cheap in (("Brian2 standalone", 40, False), ("Brian2 with cheap noise", 14, True)):
         spent: list[float] = []
         fewer = ceil(4 * neuron_steps / target / per_trial)
         other = plan_for_a_second(circuit, fewer, engine=brian2_standalone.engine(spent, cheap_noise=cheap))
@@ -74,4 +74,4 @@ def _against_peers(circuit: npl.Circuit, neuron_steps: float) -> Iterator[Result
             other = plan_for_a_second(circuit, fewer, engine=jax_loop.engine(spent, batch=batch))
         runs.append((sum(spent) / fewer, batch, other))
     best, batch, other = min(runs, key=lambda run: run[0])
-    yield ratio(f"JAX with cheap noise, in batches of {batch}", 2, best, other)
+    yield ratio(f"JAX with cheap noise, in batches of {batch}", 3, best, other)

@@ -2,13 +2,13 @@ import os
 import subprocess
 import sys
 
-import neuroplan as npl
 from neuroplan.compiling import WIDTH
 
 SPIKES = """
 import neuroplan as npl
-run = npl.simulate(npl.planning_circuit(npl.tasks.two_lever()), 2, seed=1)
-print(len(run.spike_times), run.spike_times.sum())
+for engine in ("spiking", "network"):
+    run = npl.simulate(npl.planning_circuit(npl.tasks.two_lever()), 2, engine=engine, seed=1)
+    print(len(run.spike_times), run.spike_times.sum())
 """
 KERNEL = """
 from neuroplan.compiling import entry_point
@@ -24,10 +24,10 @@ def python(*arguments, **environment):
     return subprocess.run(command, env=os.environ | environment, text=True, capture_output=True)
 
 
-def test_machines_with_vectors_of_another_width_share_a_cache_and_get_the_same_spikes():
-    times = npl.simulate(npl.planning_circuit(npl.tasks.two_lever()), 2, seed=1).spike_times
+def test_machines_with_vectors_of_another_width_share_a_cache_and_get_the_same_spikes(capsys):
+    exec(SPIKES)
     other = python("-c", f"from neuroplan import compiling; compiling.WIDTH = {24 - WIDTH}" + SPIKES)
-    assert other.stdout.split() == [str(len(times)), str(times.sum())]
+    assert other.stdout == capsys.readouterr().out
 
 
 def test_a_cache_file_that_was_cut_short_is_renewed(tmp_path):

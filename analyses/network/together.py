@@ -117,9 +117,8 @@ def summary(sources: Mapping[str, Iterable[npl.Recording]]) -> pd.DataFrame:
 
 def interneuron_tuning(recording: npl.Recording) -> pd.DataFrame:
     """The mean rate of offer-value cells for juice A, and of their interneurons, against the amount offered."""
-    rates = (
-        recording.mean_activity("onset", (0.1, _WINDOW)).to_pandas().groupby(recording.trials.offer_a).mean()
-    )
+    by_trial = pd.DataFrame(recording.mean_activity("onset", (0.1, _WINDOW)).to_pandas())
+    rates = by_trial.groupby(recording.trials.offer_a).mean()
     units = recording.units[
         recording.units.label.str.endswith("offer value") & (recording.units.state == "A")
     ]

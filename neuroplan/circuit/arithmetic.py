@@ -54,7 +54,7 @@ def fit_saturating(z: Floats, curve: Floats, importance: Floats, count: int, *po
         half = np.append(np.geomspace(FLOOR / below, MOST_DRIVE * above, count), np.negative(poles))
         basis = np.column_stack([np.ones_like(z), z[:, None] / (z[:, None] + half)])
         solution = np.linalg.lstsq(basis * importance[:, None], curve * importance)[0]
-        fits.append(Subunits(float(solution[0]), solution[1:], half))
+        fits.append(Subunits(float(solution[0]), solution[1:].astype(np.float64), half))
     return min(fits, key=lambda fit: float(np.square((fit.log(z) - curve) * importance).sum()))
 
 

@@ -48,7 +48,8 @@ def _operations(circuit: Circuit) -> Unsigned:
 def _packed(patterns: Singles) -> Integers:
     size, parts = patterns.shape[1], np.rint(patterns * TOTAL).astype(np.uint32)
     pairs = parts | np.roll(parts, -WIDTH, axis=1) << 16
-    return pairs.take(np.arange(size + rounded_up(size, 8 * WIDTH)) % size, axis=1).view(np.int32)
+    places = np.arange(size + rounded_up(size, 8 * WIDTH)) % size
+    return np.asarray(pairs.take(places, axis=1).view(np.int32))
 
 
 def _z_rows(circuit: Circuit, watched: Indices) -> Indices:
