@@ -51,10 +51,11 @@ def best_of(task: Task, action_values: Floats) -> Floats:
     return np.where(task.terminal, 0, np.where(task.offered, action_values, -np.inf).max(axis=-1))
 
 
-def optimal_values(task: Task, model: Model, settled: float = _SETTLED) -> Floats:
+def optimal_values(task: Task, model: Model, settled: float = _SETTLED, sweeps: int | None = None) -> Floats:
     """V (version, step, state), before each choice and last, as in `task.reachable`.
 
-    Without a horizon, value iteration runs until no value moves by the share `settled` of the largest.
+    Without a horizon, value iteration runs until no value moves by the share `settled` of the largest, or for
+    so many `sweeps`.
     """
     values = np.zeros((len(model.rewards), len(task.reachable), len(task.states)))
     if task.horizon is not None:
@@ -62,9 +63,9 @@ def optimal_values(task: Task, model: Model, settled: float = _SETTLED) -> Float
             values[:, step] = best_of(task, backed_up(task, model, values[:, step + 1]))
         return values
     latest = values[:, 0]
-    for _ in range(_MOST_SWEEPS):
+    for sweep in range(1, _MOST_SWEEPS):
         earlier, latest = latest, best_of(task, backed_up(task, model, latest)) * task.reachable[0]
-        if np.abs(latest - earlier).max() <= settled * np.abs(latest).max():
+        if sweep == sweeps or np.abs(latest - earlier).max() <= settled * np.abs(latest).max():
             return np.asarray(values + latest[:, None])
     raise NeuroplanError(
         f"the value of {task.states[np.abs(latest - earlier).max(axis=0).argmax()]!r} does not settle, as a loop pays "

@@ -59,8 +59,8 @@ def maze(
     Args:
         rewards: what each goal pays. `G` pays 1 unless it is listed.
         step_cost: of each move that reaches no goal. Without it, paths of different lengths tie.
-        horizon: the most moves. By default there is no limit, unless nothing is lost by a detour: with no step
-            cost and no `discount`, it is the moves needed to reach the farthest goal.
+        horizon: the most moves. By default there is no limit. If detours cost nothing, or `reward_scale` asks for
+            the paper's circuit, it is the moves needed to reach the farthest goal.
         bump: offer moves into walls too; they stay put.
         options: other fields of `Task`.
     """
@@ -84,16 +84,13 @@ def maze(
     for start in starts:
         if start not in to_goal:
             raise NeuroplanError(f"maze: no path leads from the start at {start} to a goal")
-    if (
-        horizon is None
-        and require_number("maze: step_cost", step_cost) <= 0
-        and options.get("discount", 1) == 1
-    ):
+    detours_cost = require_number("maze: step_cost", step_cost) > 0 or options.get("discount", 1) != 1
+    if horizon is None and (not detours_cost or options.get("reward_scale") is not None):
         horizon = max(*(distances[goal] for goal in paid), *(to_goal[start] for start in starts))
     moves = {state: each for state, each in moves.items() if state in distances}
     return Task.from_names(
         moves,
-        dict.fromkeys(moves, 0.0 - require_number("maze: step_cost", step_cost)) | paid,
+        dict.fromkeys(moves, 0.0 - step_cost) | paid,
         start=dict.fromkeys(starts, 1 / len(starts)),
         horizon=horizon,
         name=name,

@@ -14,6 +14,14 @@ def state_graph(transitions: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((transitions.data, (origins, transitions.indices)), shape=(states, states))
 
 
+def has_loop(graph: sparse.csr_array) -> bool:
+    from scipy.sparse.csgraph import connected_components
+
+    return bool(
+        graph.diagonal().any() or connected_components(graph, connection="strong")[0] < graph.shape[0]
+    )
+
+
 def fewest_moves(graph: sparse.csr_array | sparse.csc_array, origins: NDArray[np.bool_]) -> Floats:
     """To each state from the nearest of the origins, or infinity."""
     moves, frontier, count = np.where(origins, 0, np.inf), origins, 0

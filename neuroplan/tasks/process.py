@@ -133,6 +133,12 @@ class Process:
         return min(ceil(log(_NEGLIGIBLE_DISCOUNT) / log(max(self.discount, 1e-9))), MOST_STEPS)
 
     def _require_an_end(self) -> None:
+        rule = self.learning
+        if rule and rule.rewards and rule.initial_reward > 0 and paths.has_loop(self._graph):
+            raise NeuroplanError(
+                "learning: with initial_reward above 0, the agent would expect a loop to pay for ever; leave it at 0, "
+                "or give a `horizon` or a `discount` below 1"
+            )
         endless = self.reachable[0] & np.isinf(paths.fewest_moves(self._graph.T, self.ends))
         if endless.any():
             raise NeuroplanError(

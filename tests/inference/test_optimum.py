@@ -112,6 +112,8 @@ def test_planning_without_a_horizon_reaches_the_optimum():
 def test_rewards_that_add_up_for_ever_are_refused():
     with pytest.raises(NeuroplanError, match="no terminal state can be reached from 's0'"):
         Task.from_arrays(*arrays(0), start=0)
+    with pytest.raises(NeuroplanError, match="would expect a loop to pay"):
+        npl.tasks.maze("S..G", learning=npl.Learning(initial_reward=1))
     with pytest.raises(NeuroplanError, match="a loop pays for ever"):
         npl.solve(Task.from_names({"a": {"stay": "a", "go": "b"}}, {"a": 1, "b": 0}, start="a"))
 

@@ -98,3 +98,7 @@ def test_the_best_first_action_is_taken_on_awkward_tasks():
         (task, best) for task in map(awkward_task, range(1000, 1020)) if (best := clear_best_action(task))
     ]
     assert np.mean([run(task, 2).choice == best for task, best in tasks]) >= 0.95
+
+
+def test_an_early_deadline_favours_the_sooner_reward():
+    assert (run(waiting_task(8, 1.2), 3, deadline=0.15).choice == "sooner").all()

@@ -62,6 +62,7 @@ def planning_circuit(
         arithmetic: "multiplicative", "log-dendrite" (with `subunits` per branch) or "sum-of-logs".
         rule: "scaled" plans on a scale that follows the values at stake, and is the default unless the task fixes its
             own. "posterior" (the paper's) and "local" are the rules of `plan`, on the paper's scale.
+            The recurrent circuit's rule is both local and scaled, and answers to either name.
         recurrent: whether each state has its pools once, in place of once for each step. By default it has if time
             left does not matter, as in a task with no horizon.
         neurons: per pool. By default 100, or as many as the task's depth, size and randomness call for.

@@ -108,7 +108,7 @@ def refuse_small_pools(circuit: Circuit, task: Task) -> None:
     """On a shallow task, small pools only make choices noisier."""
     rule = circuit.parameters["rule"]
     needed = neurons_needed(task, rule, circuit.parameters["gain"], circuit.neuron)
-    if planning_time(task, rule) > USUAL_DECISION_TIME and circuit.neurons < needed:
+    if planning_time(task, rule) > USUAL_DECISION_TIME and circuit.neurons < needed / 2:
         raise NeuroplanError(
             f"{task.name!r} is {task.depth} steps deep, and over so many the noise of {circuit.neurons} neurons a "
             f"pool would spoil the plan; use neurons={needed} (strict=False runs it anyway)"

@@ -71,6 +71,11 @@ def fixed_scale(task: Task, rows: int, neutral: float) -> Scale:
     )
 
 
+def _best_values(task: Task, model: Model) -> Floats:
+    """A learner may for a while believe in a loop that pays for ever, so it looks only so far."""
+    return optimal_values(task, model, _SETTLED, 10 * task.depth + 20 if task.learning else None)
+
+
 def stakes(task: Task, expected: Expectation) -> Floats:
     """(row): the size of the best return from the start, with a loss counted double as it has half the room.
 
@@ -78,7 +83,7 @@ def stakes(task: Task, expected: Expectation) -> Floats:
     """
     model, nudge = expected.model(task), 1e-3
     nudged = Model(model.chances, model.rewards - nudge * np.abs(model.rewards))
-    best, less = (optimal_values(task, each, _SETTLED)[:, 0, task.start > 0] for each in (model, nudged))
+    best, less = (_best_values(task, each)[:, 0, task.start > 0] for each in (model, nudged))
     net = np.abs(best) if task.horizon is None else np.maximum(best, -2 * best)
     return np.asarray(np.maximum(net, _GROSS_SHARE * (best - less) / nudge).max(axis=1))
 
@@ -89,7 +94,7 @@ def adaptive_scale(task: Task, expected: Expectation, stake: Floats) -> Scale:
     sizes = np.abs(model.rewards * model.chances)
     smallest = np.where(sizes > 0, sizes, np.inf).min(axis=1)
     stake = np.where(stake > 0, stake, np.where(np.isfinite(smallest), smallest, 1))[:, None, None]
-    values = optimal_values(task, model, _SETTLED) * task.reachable
+    values = _best_values(task, model) * task.reachable
     to_go = (expected.arriving[:, None] + task.discount * values[:, 1:]) * task.reachable[1:]
     if task.horizon is None:
         losses = (model.rewards * model.chances).min(axis=1)[:, None, None] < 0
