@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 import neuroplan as npl
-from analyses.framework.estimates import Estimate
 from neuroplan.tasks.parsing import Floats
 
 ARITHMETICS = ("multiplicative", "log-dendrite")
@@ -33,7 +32,3 @@ def returns_of_plans(
     policies[..., task.reachable[0, :, None] & task.offered] += rates
     policies /= np.maximum(policies.sum(axis=-1, keepdims=True), 1e-300)
     return np.array([[npl.expected_return(task, policy) for policy in course] for course in policies])
-
-
-def percent(share: Estimate) -> str:
-    return f"{share.value:.1%} ({share.low:.1%} to {share.high:.1%})"

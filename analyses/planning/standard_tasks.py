@@ -29,7 +29,9 @@ def acting(**options: Any) -> str:
             trials = act(task, _EPISODES, arithmetic, **options)
             lost, later = losses(task, trials) / abs(best), np.nanmean(trials.filter(regex=r"^rt_\d+$"))
             times = f"{trials.rt.mean():.1f} s", f"{later:.3f} s"
-            rows.append([name, arithmetic, f"{best:.3f}", f"{lost.mean():.2%}", f"{lost.max():.2%}", *times])
+            rows.append(
+                [name, arithmetic, f"{best:.3f}", f"{lost.mean():z.2%}", f"{lost.max():z.2%}", *times]
+            )
     return markdown(rows)
 
 

@@ -155,11 +155,9 @@ def test_the_command_says_what_a_costly_run_will_cost(capsys, monkeypatch):
         assert ("This will take roughly" in capsys.readouterr().out) == says
 
 
-def test_a_trial_that_never_ends_is_stopped_and_can_be_saved(tmp_path):
-    task = npl.Task.from_names(
-        {"s": {"stay": "s", "quit": "end"}}, {"s": 1, "end": 0}, start="s", discount=0.9
-    )
-    recording = run(task, 1, engine="messages")
-    assert (recording.trials.steps[0], recording.trials.reward[0]) == (1000, 1000)
+def test_a_trial_with_no_end_stops_when_the_discount_leaves_nothing_and_can_be_saved(tmp_path):
+    task = npl.Task.from_names({"s": {"work": "s", "rest": "s"}}, {"s": {"work": 1}}, start="s", discount=0.9)
+    recording = run(task, 1, engine="rate")
+    assert (recording.trials.steps[0], recording.trials.reward[0]) == (66, 66)
     recording.save(tmp_path / "long.nwb")
     assert npl.load(tmp_path / "long.nwb").trials.equals(recording.trials)
