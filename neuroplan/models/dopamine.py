@@ -110,7 +110,7 @@ class Midbrain:
         sweeps: bool,
         teaches: bool = False,
     ) -> None:
-        """Add the pools. γ over its resting value is `resting_cost / cost`, where both lie between 0 and 1.
+        """Add the pools. γ over its resting value is `resting_cost / cost`. Both are drives, and so below 2.
 
         A sweep of `messages` has no time for a burst. There the cells stay at rest, and release goes straight
         to γ if `sweeps` is set. `teaches` adds the pools that `teaching` reads.

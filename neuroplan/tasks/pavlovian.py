@@ -105,7 +105,7 @@ class Pavlovian:
                 f"a Pavlovian task has at most {MOST_CUES} cues and {MOST_SIZES} sizes of reward"
             )
         require_number("confidence", self.confidence, above=0, most=1)
-        require_number("timing_error", self.timing_error, least=0, most=0.5)
+        require_number("timing_error", self.timing_error, least=0, most=0.4)
         require_number("recognition_time", self.recognition_time, least=0.01, most=0.5)
         require_number("least_worth", self.least_worth, least=0, most=1)
         if self.half_saturation is not None:

@@ -34,6 +34,8 @@ _INHIBITION = 3.0
 _PRUNED = 1000.0
 _COST_SYNAPSE = 0.02
 _READOUT_SYNAPSE = 0.05
+_HIGHEST_FELT_COST = 1.8
+"""As a drive. Noise in the felt cost raises the mean release, and a pool is least noisy when it fires fast."""
 _NEURONS_PER_NAT = 3.0
 
 
@@ -194,5 +196,8 @@ class _Compiler:
 
     def add_precision(self, beta: float) -> None:
         """γ over its resting value. `beta` is on the scale of the cost pools."""
-        cost, resting_cost = (beta + self.expected_cost) / (beta + 1), (beta + self.resting_cost) / (beta + 1)
+        cost, resting_cost = (
+            (beta + each) * _HIGHEST_FELT_COST / (beta + 1)
+            for each in (self.expected_cost, self.resting_cost)
+        )
         self.midbrain.wire(self.wiring, cost, resting_cost, sweeps=True)

@@ -1,6 +1,7 @@
 """The Pavlovian circuit in a trial: it is shown cues and rewards, and a clock steps it through the wait."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from neuroplan.circuit.form import Indices
 from neuroplan.errors import NeuroplanError
@@ -11,6 +12,8 @@ from neuroplan.tasks.worlds.pavlovian import PavlovianWorld
 
 WAITING_STATES = 6
 CUE_WEIGHTS = "cue weights"
+_CLOCK_STEPS = 30
+"""The clock passes from each state to the next in several steps, or each would make a dip of its own."""
 _TIME_CONSTANTS_TO_RECOGNISE = 4
 
 
@@ -24,9 +27,10 @@ class PavlovianAgent(Agent):
         super().__init__(run)
         parameters, self.task = run.circuit.parameters, self.world.task
         self.latency = parameters["latency"]
-        self.state_ends = np.reshape(parameters["state_ends"], (-1, WAITING_STATES))
-        """(cue, state): seconds after the cue."""
-        self.overtime = float(self.state_ends.max(initial=0))
+        blur = 1 + self.task.timing_error * ndtri((np.arange(_CLOCK_STEPS) + 0.5) / _CLOCK_STEPS)
+        self.step_ends = np.outer([cue.delay for cue in self.task.cues.values()], blur)
+        """(cue, step): seconds after the cue. To a blurred sense of time, each is as likely to bring the reward."""
+        self.overtime = float(self.step_ends.max(initial=0))
         if self.learns:
             recognition = _TIME_CONSTANTS_TO_RECOGNISE * self.task.recognition_time
             self.response_time = recognition + Dopamine(**parameters["dopamine"]).response_time / 2
@@ -36,7 +40,7 @@ class PavlovianAgent(Agent):
 
     def _require_delays_of(self, recognition: float) -> None:
         cued = self.world.shown.any(axis=1)
-        soonest = min(self.state_ends.min(initial=np.inf), self.world.delays[cued].min(initial=np.inf))
+        soonest = min(self.step_ends.min(initial=np.inf), self.world.delays[cued].min(initial=np.inf))
         if self.run.continuous and soonest < recognition:
             raise NeuroplanError(
                 f"a reward can come {soonest:.2f} s after its cue, but the response to a cue lasts {recognition:.2f} s "
@@ -48,7 +52,7 @@ class PavlovianAgent(Agent):
             return
         batch, self.shown = self.batch, self.world.shown[sight.trials]
         self.cued_at = batch.now
-        self.ends = batch.on_tick(self.cued_at[:, None, None] + self.state_ends)
+        self.ends = batch.on_tick(self.cued_at[:, None, None] + self.step_ends)
         self.ends[~self.shown] = -np.inf
         batch.set("shown", self.shown)
         self._set_states()
@@ -94,5 +98,5 @@ class PavlovianAgent(Agent):
             self._set_states()
 
     def _set_states(self) -> None:
-        passed = (self.ends <= self.batch.now[:, None, None]).sum(axis=2, keepdims=True)
-        self.batch.set("waiting", passed == np.arange(WAITING_STATES))
+        position = WAITING_STATES * (self.ends <= self.batch.now[:, None, None]).mean(axis=2, keepdims=True)
+        self.batch.set("waiting", np.maximum(1 - np.abs(position - np.arange(WAITING_STATES)), 0))

@@ -11,7 +11,6 @@ The values of cues that are shown together add up.
 from dataclasses import asdict
 
 import numpy as np
-from scipy.special import ndtri
 
 from neuroplan.circuit.arithmetic import DEFAULT_SUBUNITS
 from neuroplan.circuit.form import Circuit
@@ -90,15 +89,8 @@ def pavlovian_circuit(
             "rival": rival and asdict(rival),
             "utility": utility,
             "latency": require_number("latency", latency, least=0, most=1),
-            "state_ends": [_state_ends(task, cue).tolist() for cue in task.cues.values()],
         },
     )
-
-
-def _state_ends(task: Pavlovian, cue: Cue) -> np.typing.NDArray[np.float64]:
-    """Seconds after the cue. To an animal with a blurred sense of time, each state is as likely to bring the reward."""
-    quantiles = ndtri((np.arange(WAITING_STATES) + 0.5) / WAITING_STATES)
-    return np.asarray(cue.delay * (1 + task.timing_error * quantiles))
 
 
 def _add_values(wiring: Wiring, task: Pavlovian, midbrain: Midbrain) -> None:
