@@ -25,7 +25,8 @@ def test_pools_compute_the_expectation_and_a_compound_adds_up():
     tone, light = 0.8 * (0.2 / 4 + 0.4), 0.8 / 4
     np.testing.assert_allclose(value(recording, 1.1, 1.2), [tone, light, tone + light], atol=0.003)
     # At the due time half of the rewards would have come, so the chance of 0.6 has fallen to 0.3 / 0.7.
-    assert value(recording, 2.05, 2.09)[0] == pytest.approx(tone / 0.6 * 0.3 / 0.7, abs=0.003)
+    # One step of the clock is worth 0.012 there.
+    assert value(recording, 2.05, 2.09)[0] == pytest.approx(tone / 0.6 * 0.3 / 0.7, abs=0.012)
 
 
 def test_without_the_value_pools_a_cue_is_no_news():
