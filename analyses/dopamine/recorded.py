@@ -78,7 +78,7 @@ class Cells:
         )
         gains = products / np.maximum(squares, 1e-12)
         best = (gains * products).argmax(axis=0)
-        return np.take_along_axis(candidates * gains[:, None, None], best[None, None, None], axis=0)[0]
+        return np.asarray(np.take_along_axis(candidates * gains[:, None, None], best[None, None, None], 0)[0])
 
     def explained(self, pools: Floats) -> Floats:
         """For each cell, 2⟨p, Y₂⟩ − ⟨p, p⟩."""

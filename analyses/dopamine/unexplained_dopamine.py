@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 import neuroplan as npl
-from analyses.dopamine.recorded import MODEL_FILE, SIZES, simulated
+from analyses.dopamine.recorded import MODEL_FILE, SIZES, Floats, simulated
 from analyses.framework import panels
 from analyses.framework.bench import Bench
 from analyses.framework.claims import Claim, Result, Settings, near
@@ -39,7 +39,7 @@ def run(settings: Settings) -> Result:
     return Result(list(_claims(Bench(RATE, settings), changes[: len(SIZES), -10].mean(), *late)), figure)
 
 
-def _claims(bench: Bench, first_phase: float, uncued: np.ndarray, cued: np.ndarray) -> Iterator[Claim]:
+def _claims(bench: Bench, first_phase: float, uncued: Floats, cued: Floats) -> Iterator[Claim]:
     yield bench.claim("Uncued reward: first 100 ms (Hz)", exactly(first_phase), **near(23.5))
     yield bench.claim("Uncued 0.1 µl, over 20 µl", exactly(uncued[0] / uncued[-1]), **near(-0.31))
     crossing = exactly(np.exp(np.interp(0, np.sort(uncued), np.log(SIZES))))
@@ -58,7 +58,7 @@ def _claims(bench: Bench, first_phase: float, uncued: np.ndarray, cued: np.ndarr
     )
 
 
-def _draw(ax: Axes, curves: np.ndarray) -> None:
+def _draw(ax: Axes, curves: Floats) -> None:
     for name, curve in zip(("uncued", "cued"), curves, strict=True):
         panels.points(ax, dict(zip(SIZES, map(exactly, curve), strict=True)), name)
     ax.set_xscale("log")

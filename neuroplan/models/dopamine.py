@@ -105,7 +105,7 @@ class Midbrain:
     def wire(
         self,
         wiring: Wiring,
-        cost: Sum | Branch,
+        cost: Sum | Branch | float,
         resting_cost: Sum | float,
         sweeps: bool,
         teaches: bool = False,

@@ -109,11 +109,12 @@ class Sensor:
                 **shape, gain=float(gain), baseline=float(baseline)
             ), design @ scale - observed.to_numpy()[known]
 
+        def residuals(logs: Floats) -> Floats:
+            return solved(logs)[1]
+
         least, most = np.log(list(_FITTED.values())).T
         start = np.log([getattr(cls, name) for name in _FITTED])
-        best = least_squares(
-            lambda logs: solved(logs)[1], start, bounds=(least + 1e-6, most - 1e-6), ftol=1e-5
-        )
+        best = least_squares(residuals, start, bounds=(least + 1e-6, most - 1e-6), ftol=1e-5)
         return solved(best.x)[0]
 
     def _signal(self, firing: Floats, step: float = _STEP) -> Floats:

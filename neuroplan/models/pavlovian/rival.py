@@ -9,10 +9,10 @@ from neuroplan.tasks.pavlovian import Pavlovian
 
 # Fitted to mouse VTA cells by `python -m analyses.dopamine_cells`, just as the dopamine circuit was.
 FITTED_CELLS = TemporalDifference(
-    gain=102, lag=0.0903, adaptation=0.816, adaptation_time=0.0111, channels=3, spread=1.99
+    gain=91.9, lag=0.0906, adaptation=0.798, adaptation_time=0.0125, channels=3, spread=1.99
 )
-FITTED_TASK = {"confidence": 0.619, "timing_error": 0.18, "recognition_time": 0.228, "least_worth": 0.048}
-HALF_SATURATION = 1.58
+FITTED_TASK = {"confidence": 0.624, "timing_error": 0.152, "recognition_time": 0.227, "least_worth": 0.0499}
+HALF_SATURATION = 1.56
 """In multiples of the mean reward, so that it carries over to any unit."""
 
 

@@ -35,7 +35,7 @@ class GameWorld(World):
         # Each of these has a last entry for −1, where nothing is observed.
         self._only_source = np.append(np.where(sources.sum(axis=1) == 1, sources.argmax(axis=1), -1), -1)
         self._cues = named(
-            pd.Index(staging.cues).get_indexer([*game.observations, None]), [*staging.cues.values()]
+            pd.Index(staging.cues).get_indexer(pd.Index([*game.observations, None])), [*staging.cues.values()]
         )
         self._rewards = np.array([staging.rewards.get(name, np.nan) for name in game.observations] + [np.nan])
         self._is_outcome = np.append(np.isin(game.observations, [*staging.rewards, *staging.arrivals]), False)
@@ -51,9 +51,10 @@ class GameWorld(World):
             trials, ["observation"], f"the trials need what was seen on each step of {self.game.name!r}"
         )
 
-        def listed(column: str) -> list[tuple[str, ...] | None]:
+        def listed(column: str) -> pd.Series:
             steps = trials.reindex(columns=[numbered(column, step) for step in range(self.steps)])
-            return [tuple(filter(pd.notna, row)) or None for row in steps.to_numpy(object).tolist()]
+            seen = [tuple(filter(pd.notna, row)) or None for row in steps.to_numpy(object).tolist()]
+            return pd.Series(seen, trials.index, object)
 
         return trials.assign(observations=listed("observation"), actions=listed("choice"))
 
