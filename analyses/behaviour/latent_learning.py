@@ -24,7 +24,7 @@ _THINKING_ITERATIONS = 45
 """Before the first turn. Later turns are prompt, or an indifferent rat would wait at each."""
 _SUPPLIED = (
     "where the food is, and the map. The rat is told of the food before its first fed run, whereas Blodgett's had "
-    "to find it. Python counts where each turn led, and sets the weights. The neurons plan the route on that map."
+    "to find it. A counting rule, run in Python, stores each move in weights. The neurons plan the route."
 )
 
 
