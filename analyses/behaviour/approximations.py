@@ -34,7 +34,7 @@ def run(settings: Settings) -> Result:
 
 def _trials(bench: Bench, task: npl.Task, best: str, count: int, **circuit: int) -> pd.DataFrame:
     trials = bench.simulate(bench.circuit(task, **circuit), count, duration=_PATIENCE, strict=False).trials
-    return trials.assign(correct=trials["choices" if task.horizon > 1 else "choice"] == best)
+    return trials.assign(correct=trials["choices" if task.most_steps > 1 else "choice"] == best)
 
 
 def _draw(axes: list[Axes], outcomes: Outcomes, x: str, title: str, name: str | None = None) -> None:

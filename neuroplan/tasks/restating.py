@@ -51,7 +51,7 @@ def in_force(task: Any, given: conditions.Conditions | None = None, timing: Any 
     table = conditions.complete(task, table, _MOST_TRIALS_COMPARED, np.random.default_rng(0))
     amounts = conditions.amounts(task, table)
     transitions = conditions.on_possible(task, task.transitions)[None]
-    levels = table.filter(task.variants).drop_duplicates()
+    levels = table.filter(list(task.variants)).drop_duplicates()
     for column, changes in conditions.variant_changes(task).items():
         if column in levels:
             transitions = (
