@@ -13,8 +13,7 @@ from analyses.framework import panels
 from analyses.framework.bench import Bench, across_levels
 from analyses.framework.claims import Claim, Result, Settings
 from analyses.framework.estimates import mean
-from analyses.framework.games import DYNAMIC_LEVELS
-from analyses.framework.levels import RATE
+from analyses.framework.levels import RATE, SPIKING
 
 _CHANCES = (0.1, 0.5, 0.9)
 _SETTLING = 20
@@ -23,7 +22,7 @@ _SETTLING = 20
 
 def run(settings: Settings) -> Result:
     """A quick run keeps to rates, as it takes thousands of spiking trials to tell an error of 0.02 from noise."""
-    levels = (RATE,) if settings.quick else DYNAMIC_LEVELS
+    levels = (RATE,) if settings.quick else (RATE, SPIKING)
     return across_levels(replace(settings, quick=False), _at_level, rows=2, levels=levels)
 
 
@@ -42,7 +41,7 @@ def _forced(bench: Bench, task: npl.Task, trials: int, runs: int, **conditions: 
 
 def _at_level(bench: Bench, values: Axes, transitions: Axes) -> Iterator[Claim]:
     task = npl.tasks.bandit().replace(learning={"reward_rate": 0.25, "forgetting": 0})
-    runs = bench.trials(20, 20)
+    runs = bench.trials(60, 60)
     for chance, colour in zip(_CHANCES, panels.COLOURS, strict=False):
         # Every ten trials hold the exact share of rewards, so that luck adds nothing to the error.
         paid = np.diff(np.floor(chance * np.arange(11) + 1e-9))
@@ -61,6 +60,7 @@ def _at_level(bench: Bench, values: Axes, transitions: Axes) -> Iterator[Claim]:
     panels.label(values, "Trial", "Weight", panels.PROBABILITY, "Chance")
 
     task = npl.tasks.two_step().replace(learning=npl.Learning(rewards=False, forgetting=0, prior_count=0.01))
+    runs = bench.trials(8, 8)
     trials = _forced(bench, task, 41, runs, options=["a"])
     believed = trials["weight_start, a, A"].to_numpy().reshape(runs, -1)
     seen = (trials.state_2 == "A").to_numpy().reshape(runs, -1)[:, :-1].cumsum(axis=1) / np.arange(1, 41)
