@@ -89,7 +89,7 @@ def ties(settings: Settings, wirings: int = 10, trials: int = 30) -> pd.DataFram
         "workers": settings.workers,
         "deadline": 0.3,
     }
-    options["timing"] = {"baseline": 0.1, "movement": 0.05, "aftermath": 0.0}
+    options["timing"] = {"baseline": 0.1, "movement": 0.1, "aftermath": 0.0}
     runs = (
         npl.simulate(npl.network(circuit, seed), trials, seed=settings.seed_for(seed), **options)
         for seed in range(wirings)
