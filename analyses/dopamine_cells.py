@@ -77,11 +77,15 @@ def fitted(name: str, cells: Cells) -> dict[str, float]:
         pools = simulated(base.changed(settings(logs)), engine="rate", dt=0.001, workers=1)
         single = np.sqrt(cells.weights / cells.ceilings.sum()) * (cells.predicted(pools, means) - means)
         mean = (pools.mean(axis=-1) - population) * np.sqrt(_WEIGHT_OF_THE_MEAN / (population**2).sum())
-        return np.r_[single.ravel(), mean.ravel()]
+        return np.concatenate([single.ravel(), mean.ravel()])
 
     # The search runs from 1, so that a relative step is the same for every setting.
     bounds = least - start + 1, most - start + 1
-    return settings(least_squares(residuals, np.ones(len(start)), bounds=bounds, diff_step=0.03, ftol=1e-3).x)
+    return settings(
+        least_squares(
+            residuals, np.ones(len(start)), bounds=bounds, diff_step=[0.03] * len(start), ftol=1e-3
+        ).x
+    )
 
 
 def run(args: argparse.Namespace) -> str:
