@@ -11,7 +11,7 @@ import pandas as pd
 import neuroplan as npl
 from analyses.framework import data_command
 
-AGENTS, TRIALS = 20, 400
+AGENTS, TRIALS = 8, 400
 QUIET = npl.Record(neurons=0, bin=None)
 
 
@@ -30,17 +30,12 @@ def juice_trials(own: Mapping[str, float], trials: int, seed: int, workers: int 
 
 
 def bandit_trials(own: Mapping[str, float], trials: int, seed: int, workers: int | None) -> pd.DataFrame:
-    """As sessions of 25 trials, which can be simulated side by side."""
+    """Learned from dopamine spikes, in sessions of 25 trials, which can be simulated side by side."""
     learning = {name: own[name] for name in ("reward_rate", "loss_rate", "stickiness")}
-    circuit = npl.planning_circuit(
-        npl.tasks.bandit(block=12).replace(learning=learning), gain=own["gain"], plasticity=False
-    )
-    options: dict[str, Any] = {
-        "timing": npl.Timing(movement=0.1, aftermath=0),
-        "record": QUIET,
-        "workers": workers,
-    }
-    return npl.simulate(circuit, 25, runs=trials // 25, seed=seed, threshold=BANDIT_BOUND, **options).trials
+    circuit = npl.planning_circuit(npl.tasks.bandit(block=12).replace(learning=learning), gain=own["gain"])
+    return npl.simulate(
+        circuit, 25, runs=trials // 25, seed=seed, threshold=BANDIT_BOUND, record=QUIET, workers=workers
+    ).trials
 
 
 BANDIT_BOUND = npl.FallingBound(seconds=0.4)
@@ -48,7 +43,7 @@ STUDIES: Mapping[str, tuple[Any, ...]] = {
     "bandit": (
         bandit_trials,
         {"gain": (0.08, 0.4), "reward_rate": (0.3, 0.8), "loss_rate": (0.1, 0.6), "stickiness": (0.0, 0.12)},
-        {"threshold": BANDIT_BOUND, "circuit": {"plasticity": False}},
+        {"threshold": BANDIT_BOUND},
     ),
     "juice-choice": (
         juice_trials,
@@ -64,14 +59,14 @@ STUDIES: Mapping[str, tuple[Any, ...]] = {
 
 
 def study(task: str, args: argparse.Namespace) -> pd.DataFrame:
-    """Each agent's estimates beside the truth. The first agent is fitted again, on ten times the trials."""
+    """Each agent's estimates beside the truth."""
     make, ranges, options = STUDIES[task]
     low, high = np.array([*ranges.values()]).T
     drawn = np.random.default_rng(args.seed).uniform(low, high, (AGENTS, len(low)))
-    truth = pd.DataFrame([*drawn, drawn[0]], [*map(str, range(AGENTS)), "long"], list(ranges))
+    truth = pd.DataFrame(drawn, [*map(str, range(AGENTS))], list(ranges))
     sessions = [
         npl.Recording(
-            trials=make(own, TRIALS * (10 if name == "long" else 1), args.seed + number, args.workers),
+            trials=make(own, TRIALS, args.seed + number, args.workers),
             metadata={"session": name},
         )
         for number, (name, own) in enumerate(truth.iterrows())
@@ -85,21 +80,8 @@ def study(task: str, args: argparse.Namespace) -> pd.DataFrame:
 
 
 def summary(table: pd.DataFrame) -> str:
-    lines = [
-        [
-            "task",
-            "parameter",
-            "true values",
-            "correlation",
-            "intervals that cover",
-            "width with ten times the trials",
-        ]
-    ]
-    for (task, parameter), every in table.groupby(["task", "parameter"], sort=False):
-        rows, widths = (
-            every.query("session != 'long'"),
-            (every["high"] - every["low"]).set_axis(every["session"]),
-        )
+    lines = [["task", "parameter", "true values", "correlation", "intervals that cover"]]
+    for (task, parameter), rows in table.groupby(["task", "parameter"], sort=False):
         lines.append(
             [
                 f"`{task}`",
@@ -107,7 +89,6 @@ def summary(table: pd.DataFrame) -> str:
                 "{:g} to {:g}".format(*STUDIES[str(task)][1][parameter]),
                 f"{rows['truth'].corr(rows['estimate']):.2f}",
                 f"{rows['truth'].between(rows['low'], rows['high']).sum()} of {len(rows)}",
-                f"{widths['long'] / widths['0']:.2f}",
             ]
         )
     return data_command.markdown(lines)

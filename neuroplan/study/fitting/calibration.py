@@ -235,6 +235,7 @@ def _fit_terms(first: Examples, tilts: bool, timed: bool) -> Floats:
     sds = np.full((len(TERMS), len(features)), _TERM_SD)
     sds[:, 0], sds[2:, len(settings.features) :] = _INTERCEPT_SD, 0
     sds[TERMS.index("tilt")] = _INTERCEPT_SD * tilts * (sds[-1] > 0)
+    sds[TERMS.index("spread")] *= contest.variance.any()
     late, chosen = np.isnan(times), np.maximum(actions, 0)
 
     def log_likelihoods(corrections: Floats) -> Floats:

@@ -25,8 +25,9 @@ from .evidence import Evidence
 from .family import Family
 from .parameters import Parameter, Values, count_points
 
-TERMS = ("drift", "noise", "bound", "fall", "start", "lag", "tilt")
-"""`tilt` is a drift towards the first action, which only an intervention can cause."""
+TERMS = ("drift", "noise", "bound", "fall", "start", "lag", "spread", "tilt")
+"""`spread` scales the drift's SD between trials.
+`tilt` is a drift towards the first action, which only an intervention can cause."""
 SLOPES = ("value", "prior")
 LATER_STEPS = 2
 """The second step and the third have slopes of their own, and later ones share the third's."""
@@ -80,11 +81,12 @@ class Terms(NamedTuple):
     bound: Floats
     fall: Floats
     lag: Floats
+    spread: Floats
     tilt: Floats
 
     @classmethod
     def of(cls, settings: Settings, level: Floats, corrections: Sequence[Any]) -> "Terms":
-        drift, noise, bound, fall, start, lag, tilt = corrections
+        drift, noise, bound, fall, start, lag, spread, tilt = corrections
         # The policy's own pools are noisy, and so are the values, whose noise the gain magnifies.
         log_noise = np.log(2.6 * np.sqrt((1 + 0.4 * settings.gain**2) / settings.neurons)) + noise
         height = logit(np.clip(settings.threshold, 0.52, 0.99)) * 0.9 * np.exp(bound)
@@ -95,6 +97,7 @@ class Terms(NamedTuple):
             height * per_noise,
             settings.fall / (1 - delay * settings.fall) * np.exp(fall),
             settings.latency + delay * np.exp(lag),
+            np.exp(spread),
             tilt * per_noise * 3,
         )
 
@@ -106,7 +109,9 @@ class Terms(NamedTuple):
 
     def log_probabilities(self, contest: Contest, corrections: Sequence[Any]) -> Floats:
         """(action, point, trial)."""
-        by_drift, by_start = choice_slopes(self.bound, self.fall, self.drift**2 * contest.variance)
+        by_drift, by_start = choice_slopes(
+            self.bound, self.fall, (self.drift * self.spread) ** 2 * contest.variance
+        )
         logits = by_drift * np.exp(corrections[0]) * self.drives(contest)
         logits += by_start * self.start * np.exp(corrections[1]) * contest.log_priors
         return log_shares(logits, contest.options)
@@ -141,7 +146,9 @@ class Terms(NamedTuple):
                 np.exp(np.minimum(of_actions(log_probabilities, actions) - np.maximum(others, -700), 0)),
             )
         start = _FARTHEST_START * np.tanh(sign * lead * self.start)
-        return Diffusion(sign * drift, self.drift**2 * contest.variance, start, self.bound, self.fall), share
+        return Diffusion(
+            sign * drift, (self.drift * self.spread) ** 2 * contest.variance, start, self.bound, self.fall
+        ), share
 
 
 def log_shares(logits: Floats, options: Mask) -> Floats:
