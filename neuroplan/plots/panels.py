@@ -152,7 +152,7 @@ def phase_changes(ax: Axes, rows: pd.DataFrame, colour: str, by: str, split: str
 
 
 def condition(column: str, value: object) -> str:
-    """A column's value in words, such as "choice left", "cued" or "not cued"."""
+    """A column's value in words, such as "side left", "lit" or "not lit"."""
     if isinstance(value, bool | np.bool_):
         return column if value else f"not {column}"
     return f"{column} {value}"

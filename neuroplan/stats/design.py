@@ -168,7 +168,7 @@ class TypedSession:
 
 
 def trial_types(table: pd.DataFrame) -> pd.Series:
-    """A name for each trial's type, such as "offer_a 1, offer_b 3, outcome B"; missing if any part is."""
+    """A name for each trial's type, such as "size 3, side left"; missing if any part is."""
     complete = table.dropna()
     parts = [[f"{column} {text}" for text in _levels(values)] for column, values in complete.items()]
     return pd.Series(map(", ".join, zip(*parts, strict=True)), complete.index, object).reindex(table.index)

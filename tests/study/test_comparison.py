@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import neuroplan as npl
 from neuroplan import NeuroplanError, compare
 from tests.stats.synthetic import (
     bump,
@@ -133,3 +134,26 @@ def test_replays_of_sessions_without_names_are_paired_in_order(study, result):
     replays = [replace(each, metadata={"replayed": True}) for each in study[0]]
     recorded = [replace(each, metadata={}) for each in study[1]]
     assert compare(replays, recorded, splits=2).scores.score[0] == result.scores.score[0]
+
+
+def test_a_circuit_is_replayed_and_predicts_its_own_spikes():
+    """Its striatal units follow the value on a side, with no latency, and the trial types know no sides."""
+    circuit = npl.planning_circuit(npl.tasks.juice_choice().replace(offer_noise=0))
+    cells = npl.simulate(circuit, 144, seed=0, record=npl.Record(3, labels=["action value"]), workers=1)
+    result = compare(circuit, cells, splits=1)
+    assert result.scores.score[0] == pytest.approx(1, abs=0.05)
+    assert result.settings["design_from"] == "as declared"
+
+
+def test_each_session_is_replayed_with_its_own_relative_value():
+    trials = juice_trials(np.random.default_rng(5), 400)
+    trials = trials.assign(side_a="left", choice=trials.outcome.map({"A": "left", "B": "right"}))
+    sessions = [
+        npl.Recording(trials=trials.assign(offer_b=factor * trials.offer_b)[:200]) for factor in (1, 2)
+    ]
+    model = npl.Experiment("juice-choice", per_session=["task.relative_value"])
+    runs = model.replay(sessions, engine="rate", until=0.1, own_choices=False)
+    first, second = (each.metadata["task"]["offers"]["offer_a"]["value"] for each in runs)
+    assert (first, second) == pytest.approx((2.2, 2 * first), rel=0.15)
+    with pytest.raises(NeuroplanError, match="per_session"):
+        npl.Experiment("juice-choice", per_session=["circuit.gain"]).replay(sessions[0])
