@@ -1,6 +1,7 @@
 """Offer-value, chosen-value and action-value cells: a simulated one beside a recorded one, on the same trials.
 
-On each side the cell shown is the one whose rate rises most clearly with the variable.
+On each side the cell shown is the one whose rate rises most clearly with the variable. The simulated one must
+also fire at between half and twice the recorded one's rate.
 """
 
 import argparse
@@ -27,7 +28,7 @@ _LEVELS = dict(
     zip(("low", "middle", "high"), map(to_hex, colormaps["viridis"]([0.8, 0.45, 0.0])), strict=True)
 )
 _TRIALS_IN_A_RASTER = 15
-_UNITS_PER_POOL = 40
+_UNITS_PER_POOL = 80
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def pair(kind: Kind, sessions: Sequence[npl.Recording], seed: int, workers: int 
         [each.select(region=kind.region) for each in sessions if kind.region in set(each.units.region)],
     )
     model = npl.Experiment.load(MODELS / f"{kind.data}.toml", {"circuit.cells": npl.CellVariety()})
-    record = npl.Record(_UNITS_PER_POOL, regions=[kind.region])
+    record = npl.Record(_UNITS_PER_POOL, labels=[kind.pool.partition(" (")[0]])
     run = model.replay(
         recorded.recording,
         until=_SHOWN[1] + 0.1,
@@ -84,7 +85,11 @@ def pair(kind: Kind, sessions: Sequence[npl.Recording], seed: int, workers: int 
         seed=seed,
         workers=workers,
     )
-    return [_clearest("Simulated", kind, [run.select(units=run.units.pool == kind.pool)]), recorded]
+    ours, theirs = (
+        each.mean_activity("onset", _RESPONSE).mean("trial").to_numpy() for each in (run, recorded.recording)
+    )
+    alike = (run.units.pool == kind.pool) & (ours > theirs / 2) & (ours < theirs * 2)
+    return [_clearest("Simulated", kind, [run.select(units=alike)]), recorded]
 
 
 def _clearest(source: str, kind: Kind, sessions: Sequence[npl.Recording]) -> Cell:

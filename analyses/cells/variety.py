@@ -20,7 +20,7 @@ from neuroplan.stats.profiles import describe
 
 TIMING = npl.Timing(baseline=0.5, go=1.1, movement=0.6, aftermath=0.65)
 """Long enough for every window in which cells are classed."""
-TRIALS, UNITS_PER_POOL = 252, 40
+TRIALS, UNITS_PER_POOL = 252, 30
 _BIN, _SMOOTHING = 0.02, 0.06
 
 
