@@ -21,7 +21,7 @@ def comparisons(data: Path | None, **options: Any) -> Iterator[tuple[str, npl.Co
     simultaneous = npl.datasets.load(OFC, data)
     sequential = npl.datasets.load(OFC, data, offers="sequential")
     yield "juice", npl.compare(MODELS / f"{OFC}.toml", simultaneous, transfer=sequential, **options)
-    yield "sequential", npl.compare(MODELS / f"{OFC}.toml", sequential, **options | {"mapping": False})
+    yield "sequential", npl.compare(MODELS / f"{OFC}.toml", sequential, **options)
     for name in ("two-step", "dopamine-variable-reward"):
         yield name, npl.compare(MODELS / f"{name}.toml", npl.datasets.load(name, data), **options)
 

@@ -14,6 +14,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
 import neuroplan as npl
@@ -95,14 +96,14 @@ def pair(kind: Kind, sessions: Sequence[npl.Recording], seed: int, workers: int 
 def _clearest(source: str, kind: Kind, sessions: Sequence[npl.Recording]) -> Cell:
     """By the partial correlation with the variable, among the cells that follow it more than its rivals."""
     tables = {each.metadata["session"]: kind.variables(each.trials) for each in sessions}
-    names = list(next(iter(tables.values())))
+    names = list(map(str, next(iter(tables.values()))))
     given = {
         name: replace(each, trials=each.trials.assign(**table))
         for (name, table), each in zip(tables.items(), sessions, strict=True)
     }
     tuning = npl.tuning(list(given.values()), names, window=_RESPONSE, null="drift-model")
     r = tuning.pivot(index=["session", "unit"], columns="variable", values="r")
-    session, unit = (r[names[0]] - r[names[1:]].abs().max(axis=1)).idxmax()  # type: ignore[str-unpack]
+    session, unit = r.index[int((r[names[0]] - r[names[1:]].abs().max(axis=1)).argmax())]
     return Cell(source, given[session].select(units=[unit]), tables[session][names[0]])
 
 
@@ -110,7 +111,8 @@ def draw(cell: Cell, title: str, raster: Axes, course: Axes, tuning: Axes | None
     recording, levels = cell.recording, thirds(cell.variable)
     spikes = recording.aligned_spikes(recording.units.index[0], "onset", _SHOWN)
     rates = recording.psth("onset", _SHOWN, _BIN)[:, :, 0]
-    trains, colours = [], []
+    trains: list[ArrayLike] = []
+    colours: list[str] = []
     for level, colour in reversed(_LEVELS.items()):
         trials = [trial for trial in spikes if levels[trial] == level]
         # Evenly through the session, and not picked by how they look.

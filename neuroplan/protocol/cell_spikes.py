@@ -13,8 +13,8 @@ from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.circuit.neuron import Neuron, calibrate
 from neuroplan.compiling import entry_point
 from neuroplan.protocol.settings import Record
-from neuroplan.recording.assemble import pack
 from neuroplan.recording.recording import Recording
+from neuroplan.recording.spikes import pack
 from neuroplan.tasks.parsing import Floats
 
 _DT = 0.001

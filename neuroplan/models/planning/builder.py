@@ -134,9 +134,12 @@ def planning_circuit(
 @cache
 def _agent(learns: bool, perceives: bool, moves: bool) -> type[PlanningAgent]:
     """Each of the circuit's optional parts adds to what the agent does."""
-    parts = [MovingAgent] * moves + [PerceivingAgent] * perceives + [LearningAgent] * learns or [
-        PlanningAgent
-    ]
+    wanted: dict[type[PlanningAgent], bool] = {
+        MovingAgent: moves,
+        PerceivingAgent: perceives,
+        LearningAgent: learns,
+    }
+    parts = [agent for agent, is_wanted in wanted.items() if is_wanted] or [PlanningAgent]
     return parts[0] if len(parts) == 1 else type("PlanningAgent", tuple(parts), {})
 
 

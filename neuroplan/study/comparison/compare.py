@@ -153,7 +153,8 @@ def _shared_units(entries: Sequence[Entry], sessions: Mapping[str, Recording]) -
     shared = [unit for each in sessions.values() for unit in each.units.index if unit in fitted]
     if not shared:
         raise NeuroplanError("transfer: these recordings hold none of the cells that were fitted")
-    return pd.Index(shared, dtype=str)
+    units: pd.Index = pd.Index(shared)
+    return units
 
 
 def _scored(contest: Contest, mapping: bool, rng: np.random.Generator) -> dict[str, pd.DataFrame]:

@@ -167,7 +167,8 @@ def _joined(parts: Parts, names: Iterable[str]) -> dict[str, pd.DataFrame]:
         by_table[name].append(rows)
     return {
         name: pd.concat(
-            list(filter(len, by_table[name])) or by_table[name] or [pd.DataFrame()], ignore_index=True
+            [rows for rows in by_table[name] if len(rows)] or by_table[name] or [pd.DataFrame()],
+            ignore_index=True,
         )
         for name in names
     }
