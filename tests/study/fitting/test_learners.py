@@ -81,7 +81,7 @@ def test_run_freely_it_behaves_as_the_animal_did_and_can_be_saved(fit, tmp_path)
     table = fit.summaries()
     assert {"stay", "reversal", "reward weight"} <= set(table.index.unique("summary"))
     # No parameter of timing is free here, so nothing was fitted to the times.
-    assert ((table.animal - table.circuit).abs() < 4 * table.error).drop("time").all()
+    assert ((table.animal - table.circuit).abs() < 4 * table.error).drop("time", level="summary").all()
     assert len(npl.plots.fit_overview(fit, table=table).axes) >= 5
     saved = npl.Experiment.load(fit.save(tmp_path / "mouse.toml"))
     assert saved.settings()["task"]["builtin"] == "bandit"
