@@ -97,7 +97,8 @@ def teaching_noise(experiment: Experiment, keys: Collection[str], workers: int) 
     run = quick_run(
         experiment, {"trials": 2, "runs": _TAUGHT_AGENTS, "seed": 0, "workers": workers, "conditions": None}
     )
-    trials = simulate(circuit, **run | {"record": Record(neurons=0, bin=None, weights=True)}).trials
+    run["record"] = Record(neurons=0, bin=None, weights=True)
+    trials = simulate(circuit, **run).trials
     first, second = trials[::2].reset_index(), trials[1::2].reset_index()
     reached = first["outcome"].dropna()
     learned = [second.at[row, f"weight_{state}"] for row, state in reached.items()]

@@ -42,11 +42,11 @@ class Parameter:
             return self.low * (self.high / self.low) ** share
         return self.low + (self.high - self.low) * share
 
-    def share(self, values: Floats) -> Floats:
+    def share(self, values: Any) -> Floats:
         """How far through the range these values lie."""
         if self.scale == "log":
             return np.asarray(np.log(values / self.low) / np.log(self.high / self.low))
-        return (values - self.low) / (self.high - self.low)
+        return np.asarray((values - self.low) / (self.high - self.low))
 
     def at_limit(self, score: float) -> bool:
         """Whether the range may have held the estimate back. Nothing lies beyond a rate of 0 or 1."""
