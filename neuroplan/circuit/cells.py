@@ -40,7 +40,7 @@ class CellVariety:
     adaptation: tuple[float, float] = (0.6, 1.2)
     adaptation_time: tuple[float, float] = (0.1, 1.0)
     mixing: float = 0.35
-    rate: float = 4.3
+    rate: float = 3.6
     rate_spread: float = 1.25
     depth: float = 1.5
     depth_spread: float = 0.8

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.signal import fftconvolve, lfilter
+from scipy.special import ndtri
 
 from neuroplan.circuit.cells import CellVariety
 from neuroplan.circuit.form import Circuit, Indices
@@ -60,7 +61,7 @@ def _with_cells(
     impulses = np.diff(steps, axis=1, prepend=0).T
     levels = (
         np.log(variety.rate)
-        + variety.rate_spread * rng.standard_normal(count)
+        + variety.rate_spread * _fair_sample(count, rng)
         + _drift(variety, len(run.trials), count, rng)
     )
 
@@ -89,6 +90,11 @@ def _with_cells(
         spike_offsets=offsets,
         observed=dict.fromkeys(units.index, run.trials[["start_time", "stop_time"]].to_numpy()),
     )
+
+
+def _fair_sample(count: int, rng: np.random.Generator) -> Floats:
+    """Evenly spaced normal quantiles in random order, so that the quartiles of a sample do not vary with the seed."""
+    return np.asarray(ndtri((rng.permutation(count) + 0.5) / count))
 
 
 def _drift(variety: CellVariety, trials: int, cells: int, rng: np.random.Generator) -> Floats:

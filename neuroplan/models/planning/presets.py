@@ -13,7 +13,8 @@ CORTEX: Mapping[str, Any] = MappingProxyType(
         # Slow, irregular neurons need large pools to choose as well as the defaults do.
         "neurons": 1500,
         "gain": 4.5,
-        "cells": CellVariety(),
+        # The slow pools add a delay of their own.
+        "cells": CellVariety(latency=0.09),
     }
 )
 """Slow, irregular neurons in the pools, and recorded units that differ from each other as in monkey OFC.

@@ -25,7 +25,7 @@ from .responses import Responses
 _SCALES = np.geomspace(0.01, 100, 9)
 _FILTERS_FOR_VARIANCES = 3
 _MOST_FOLDS = 10
-_FEW_CELLS = 20
+_FEW_CELLS, _FEW_PREDICTORS = 20, 60
 _FLAT_SIGNAL = 100
 _NEGLIGIBLE = 0.004
 _EM_STEPS = 50
@@ -134,6 +134,8 @@ class Estimator:
     def _variances(self, regions: Collection[str] | None) -> Floats:
         """(fold, kind): the prior variance of a weight. It is 0 for the kinds that add nothing."""
         allowed = np.ones(len(self._kinds), bool) if regions is None else self._kinds.isin(regions).to_numpy()
+        # A fit to every predictor of a large model takes a second for each cell.
+        is_small = max(map(len, self._kinds_by_group)) <= _FEW_PREDICTORS
         variances = np.zeros((self._folds.max() + 1, len(allowed)))
         for fold, (overlap, product) in enumerate(zip(*self._moments, strict=True)):
             if (kept := allowed & (np.diag(overlap) > 0)).any():
@@ -143,7 +145,7 @@ class Estimator:
                 )
                 shares = nnls(root.T, np.linalg.solve(root, product[kept] / size))[0]
                 variances[fold, kept] = shares * (shares > _NEGLIGIBLE * shares.sum()) / size
-            if (self._folds != fold).sum() < _FEW_CELLS:
+            if (self._folds != fold).sum() < (_FEW_CELLS if is_small else 2):
                 # So few may lack a kind of cell altogether, so every kind keeps a variance near that of the noise.
                 variances[fold, allowed] += 1 / np.median([each.used.sum() for each in self.cells])
         return variances
