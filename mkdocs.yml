@@ -56,6 +56,8 @@ nav:
       - docs/circuit.md
       - docs/active-inference.md
       - docs/dopamine.md
+      - docs/network.md
+      - docs/who-does-what.md
   - Evidence:
       - docs/against-data.md
       - docs/scorecard.md
