@@ -88,8 +88,8 @@ class Learners:
 
     def observe(self, agents: Indices, transitions: Indices, rewards: Floats) -> None:
         """These agents each made one transition, and got a reward on arriving."""
-        indices = (np.array(each, np.intp) for each in (agents, transitions))
-        learning_rule.observe(*self._state, *indices, self.rule.worth_of(rewards))
+        agents, transitions = np.array(agents, np.intp), np.array(transitions, np.intp)
+        learning_rule.observe(*self._state, agents, transitions, self.rule.worth_of(rewards))
 
     def forget(self) -> None:
         """Let one trial pass."""

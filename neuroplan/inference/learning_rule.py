@@ -52,7 +52,7 @@ class Layout(NamedTuple):
         ends = task.reachable[-1] | (task.terminal & task.reachable.any(axis=0))
         arrays = possible.indptr, entry_rows(possible), possible.indices, np.flatnonzero(ends)
         places = np.nonzero(task.reachable[:-1] & ~task.terminal)
-        return cls(len(task.actions), *(each.astype(np.intp) for each in (*arrays, *places)))
+        return cls(len(task.actions), *(np.array(each, np.intp) for each in (*arrays, *places)))
 
 
 class Memory(NamedTuple):

@@ -12,4 +12,4 @@ def page_out(array: Any) -> None:
         array = array.base
     # A private map ("c") keeps its changes only in memory.
     if isinstance(array, np.memmap) and array.mode != "c" and hasattr(mmap, "MADV_DONTNEED"):
-        array.base.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
+        array.base.madvise(mmap.MADV_DONTNEED)

@@ -115,7 +115,7 @@ class World:
         unset = {
             name: each for name, each in session.usual_delays.items() if getattr(self.timing, name) is None
         }
-        self.timing = replace(self.timing, **unset)  # type: ignore[arg-type]
+        self.timing = replace(self.timing, **unset)
         self.uniform = cache(self._uniform)
         self.table = self._conditions()
         self._restrictions = {
