@@ -196,7 +196,7 @@ def test_a_recorded_laser_is_replayed_at_its_own_event():
 def test_replaying_a_played_game_gives_back_its_precision():
     circuit = npl.inference_circuit(npl.tasks.limited_offer(4))
     free = npl.simulate(circuit, 4, **QUICK)
-    again = npl.replay(circuit, free, **QUICK | {"seed": 2})
+    again = npl.replay(circuit, free, timing=npl.Timing(), **QUICK | {"seed": 2})
     np.testing.assert_allclose(again.trials.filter(like="precision"), free.trials.filter(like="precision"))
     assert again.trials.choice_2.equals(free.trials.choice_2)
 

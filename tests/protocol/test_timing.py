@@ -59,7 +59,8 @@ def test_a_cue_shows_the_stakes_but_planning_waits_for_the_onset():
 
 
 def test_a_reward_is_unknown_until_it_is_revealed():
-    recording = run(LEVERS, 12, conditions={"chance_food1": 0.8}, timing={"reveal": 0.6})
+    circuit = npl.planning_circuit(npl.tasks.two_lever().replace(reward_scale=2))
+    recording = run(circuit, 12, conditions={"chance_food1": 0.8}, timing={"reveal": 0.6})
     trials = recording.trials
     np.testing.assert_allclose(gap(trials, "arrival", "outcome"), 0.6)
     assert set(trials.reward) == {0, 2}

@@ -37,7 +37,7 @@ def result(study):
         "timed": lambda trials: bump(juice_signals(trials))[:, 6:34:2],
         "twin": replays,
     }
-    return compare(replays, recorded, rivals=rivals, splits=2)
+    return compare(replays, recorded, rivals=rivals, window=(-0.2, 1.2), splits=2)
 
 
 def test_the_true_model_reaches_the_ceiling_and_beats_the_wrong_ones(result):
@@ -133,7 +133,7 @@ def test_replays_of_other_sessions_are_refused(study):
 def test_replays_of_sessions_without_names_are_paired_in_order(study, result):
     replays = [replace(each, metadata={"replayed": True}) for each in study[0]]
     recorded = [replace(each, metadata={}) for each in study[1]]
-    assert compare(replays, recorded, splits=2).scores.score[0] == result.scores.score[0]
+    assert compare(replays, recorded, window=(-0.2, 1.2), splits=2).scores.score[0] == result.scores.score[0]
 
 
 def test_a_circuit_is_replayed_and_predicts_its_own_spikes():

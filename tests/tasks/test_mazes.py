@@ -19,8 +19,8 @@ def moves_of(task):
 def best_path(task):
     policy, moves = npl.plan(task, 500, rule="local").policy[-1], moves_of(task)
     state, path = task.states[task.start.argmax()], []
-    while len(path) < 20 and not task.terminal[task.states.index(state)]:
-        path.append(policy.sel(step=0, state=state).idxmax().item())
+    while len(path) < (task.horizon or 20) and not task.terminal[task.states.index(state)]:
+        path.append(policy.sel(step=len(path) if task.horizon else 0, state=state).idxmax().item())
         state = moves[state, path[-1]]
     return path
 
