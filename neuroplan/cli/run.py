@@ -55,8 +55,9 @@ def _announce(cost: "Cost") -> None:
         unit, length = next(
             (name, each) for name, each in _TIME_UNITS.items() if each == 1 or cost.seconds > 2 * each
         )
+        memory = max(cost.memory / 1e9, 0.1)
         print(
-            f"This will take roughly {cost.seconds / length:.0f} {unit} and {cost.memory / 1e9:.1f} GB of memory, "
+            f"This will take roughly {cost.seconds / length:.0f} {unit} and {memory:.1f} GB of memory, "
             f"and record {cost.recording / 1e9:.1f} GB. To spend less, use fewer --trials or --set run.record=0.",
             flush=True,
         )

@@ -19,6 +19,7 @@ from .assemble import Observed, assemble, assemble_binned, declared, own_trials
 from .binning import Window, count_spikes, mean_rates, window_edges
 from .channels import Signals, signals_by_channel
 from .contents import Contents
+from .mapped import page_out
 from .periods import Times, slack
 from .signals import signal_means
 from .spikes import Spikes, stated_periods, trains_by_unit
@@ -247,12 +248,16 @@ class Recording(Contents):
         return replace(self, trials=self.trials.iloc[rows], **arrays)
 
     def _with_units(self, rows: NDArray[np.intp]) -> Recording:
+        if np.array_equal(rows, np.arange(len(self.units))):
+            return self
         units = self.units.iloc[rows]
         trains = [self.train(row) for row in rows] if self.binned is None else []
+        spike_times = np.concatenate([np.empty(0), *trains])
+        page_out(self.spike_times)
         return replace(
             self,
             units=units,
-            spike_times=np.concatenate([np.empty(0), *trains]),
+            spike_times=spike_times,
             spike_offsets=np.r_[0, np.diff(self.spike_offsets)[rows].cumsum()],
             signals={unit: self.signals[unit] for unit in units.index if unit in self.signals},
             observed=self.observed

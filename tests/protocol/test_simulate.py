@@ -57,6 +57,10 @@ def test_a_long_run_streams_to_disk_unchanged(monkeypatch, tmp_path):
     streamed = npl.simulate(JUICE, 6, seed=0, scratch=tmp_path)
     assert isinstance(streamed.spike_times, np.memmap)
     assert_same(in_memory, streamed)
+    assert streamed.select(units=streamed.units.index).spike_times is streamed.spike_times
+    unit = streamed.units.index[3]
+    np.testing.assert_array_equal(streamed.select(units=[unit]).spike_times, in_memory.spikes(unit))
+    assert_same(in_memory, streamed)
 
 
 @pytest.mark.parametrize("engine", ["messages", "rate", "spiking"])
