@@ -97,7 +97,7 @@ class Estimator:
         """
         bank, folds = self.bank[:, :filters].astype(np.float32), iter(self._folds.tolist())
         for cells, predictors, kinds in zip(self.cells, self.predictors, self._kinds_by_group, strict=True):
-            filtered = bank.reshape(-1, bank.shape[2]) @ predictors.values
+            filtered: Floats = np.asarray(bank.reshape(-1, bank.shape[2]) @ predictors.values)
             features = filtered.reshape(len(filtered), *bank.shape[:2], len(kinds)).swapaxes(2, 3).copy()
             yield from ((cells, cell, kinds, features, int(next(folds))) for cell in range(len(cells.units)))
 
