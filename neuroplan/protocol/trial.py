@@ -31,13 +31,12 @@ class Trial:
         agent.synapses.begin(self.batch)
         agent.begin()
         if agent.run.notes_weights:
-            if not agent.weights():
+            weights = agent.weights()
+            if not weights:
                 raise NeuroplanError(
                     "record: weights would change nothing, as the circuit has no learned weights"
                 )
-            self.log.note(
-                self.batch.trials, **{f"weight_{name}": each for name, each in agent.weights().items()}
-            )
+            self.log.note(self.batch.trials, **{f"weight_{name}": each for name, each in weights.items()})
         scene = self._open(self.world.start(self.batch.trials))
         while len(scene.trials):
             actions = self._choose(scene)
