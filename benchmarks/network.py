@@ -11,8 +11,8 @@ from benchmarks.inputs import plan_for_a_second, random_task
 from benchmarks.measure import Result, one_core, peak_gigabytes, processor_time, timed
 from benchmarks.peers import brian2_standalone
 from benchmarks.spiking import disagreement, pool_counts
-from neuroplan.compiling import WIDTH
 from neuroplan.engines.brian2.network_engine import Brian2Network
+from neuroplan.engines.lanes import WIDTH
 from neuroplan.protocol.batch import WARM_UP
 
 SECONDS = WARM_UP + npl.Timing().baseline + 1

@@ -10,13 +10,8 @@ from typing import Any, NoReturn, Protocol, TypeVar, cast
 
 from numba import config, njit
 from numba.core.caching import FunctionCache
-from numba.core.codegen import get_host_cpu_features
 
 from neuroplan.errors import NeuroplanError
-
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-WIDTH = 16 if "+avx512f" in _FEATURES else 8
-"""How many numbers a vector holds. It changes the speed, and no result."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Compiled code here allocates nothing, so it needs no reference counting, which is slow to compile and run.
@@ -58,7 +53,7 @@ def entry_point(*depends_on: str, **options: Any) -> _Decorator:
     def decorate(function: Function) -> Function:
         if config.DISABLE_JIT:
             return cast(Function, _refuse_to_interpret)
-        function.__qualname__ += f"_{sha256(sources).hexdigest()[:8]}_{WIDTH}"
+        function.__qualname__ += f"_{sha256(sources).hexdigest()[:8]}"
         compiled = _compile(function, nogil=True, **options)
         # Where neither the package nor the home folder can be written to, every process compiles anew.
         with suppress(RuntimeError):

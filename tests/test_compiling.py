@@ -2,8 +2,6 @@ import os
 import subprocess
 import sys
 
-from neuroplan.compiling import WIDTH
-
 SPIKES = """
 import neuroplan as npl
 for engine in ("spiking", "network"):
@@ -22,12 +20,6 @@ print(double(21))
 def python(*arguments, **environment):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, env=os.environ | environment, text=True, capture_output=True)
-
-
-def test_machines_with_vectors_of_another_width_share_a_cache_and_get_the_same_spikes(capsys):
-    exec(SPIKES)
-    other = python("-c", f"from neuroplan import compiling; compiling.WIDTH = {24 - WIDTH}" + SPIKES)
-    assert other.stdout == capsys.readouterr().out
 
 
 def test_a_cache_file_that_was_cut_short_is_renewed(tmp_path):

@@ -3,9 +3,9 @@
 import brian2 as b2
 import numpy as np
 
+from benchmarks.peers.cheap_noise import NOISE_BEND, NOISE_SD
 from neuroplan.engines.brian2.build import build_ordered, compile_program, read_order, use_standalone
 from neuroplan.engines.brian2.pools import MEMBRANE
-from neuroplan.engines.lane_math import NOISE_BEND, NOISE_SD
 
 # A hash of the neuron's index and the step's key. It keeps no state, so neurons do not wait for each other.
 NOISE = f"""

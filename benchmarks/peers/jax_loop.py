@@ -14,11 +14,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from benchmarks.peers.cheap_noise import NOISE_BEND, NOISE_SD
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import calibrate
 from neuroplan.engines.base import Engine, Epoch, Probes, State
 from neuroplan.engines.brian2.engine import physiology_of
-from neuroplan.engines.lane_math import NOISE_BEND, NOISE_SD
 
 HELD = -1024.0
 """A neuron with n refractory steps left has the voltage n × HELD."""

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuroplan.circuit.neuron import LEAST_DRIVE, ROOT_CENTRE
-from neuroplan.compiling import WIDTH, helper
+from neuroplan.compiling import helper
 from neuroplan.engines.epoch import Readout, Ticks
-from neuroplan.engines.lane_math import Generator, Vector, draw, log, noise
-from neuroplan.engines.lanes import load, repeated, sqrt, store, where
+from neuroplan.engines.lane_math import Vector, log
+from neuroplan.engines.lanes import WIDTH, load, repeated, sqrt, store, where
+from neuroplan.engines.noise import NORMAL, Generator, draw
 
 Singles = NDArray[np.float32]
 Integers = NDArray[np.int32]
@@ -17,12 +18,10 @@ Unsigned = NDArray[np.uint32]
 """Unsigned indices spare Numba a check for negative ones on every access."""
 
 SOURCES = (
-    *(f"engines/{name}.py" for name in ("cells", "lane_math", "lanes")),
+    *(f"engines/{name}.py" for name in ("cells", "lane_math", "lanes", "noise")),
     *(f"circuit/{name}.py" for name in ("arithmetic", "neuron")),
 )
 """The files that get compiled into both kernels."""
-STREAMS = 16
-"""Where vectors run across neurons, so many generators take turns, whatever the width of a vector."""
 
 
 class Somas(NamedTuple):
@@ -35,7 +34,7 @@ class Somas(NamedTuple):
     leak: float
     """Of a membrane on each step, or of the rate's slow noise on each tick at drive 1."""
     threshold: float
-    """Voltages are in the units of `noise`, which spares each draw a multiplication."""
+    """Voltages are in SDs of a step's noise, which spares each draw a multiplication."""
     refractory_steps: int
     rate_per_spike: float
     synapse_speeds: Singles
@@ -54,8 +53,7 @@ class Trials(NamedTuple):
     """The rate engine keeps the slow part of each pool's noise here."""
     free_at: Integers
     """The step on which each neuron's refractory period ends. It also tells when the neuron last fired."""
-    generators: Integers
-    """(vector, word, lane)."""
+    generators: NDArray[np.uint64]
     crossed: NDArray[np.bool_]
     spikes: Integers
     spike_ends: Ticks
@@ -87,9 +85,11 @@ def polynomial(coefficients: Singles, drive: Vector, when_silent: float) -> Vect
 
 
 @helper
-def _step(somas: Somas, v: Vector, free: Vector, push: Vector, step: int) -> tuple[Vector, Vector]:
+def _step(
+    somas: Somas, v: Vector, free: Vector, push: Vector, place: np.uint64, step: int
+) -> tuple[Vector, Vector]:
     # A refractory neuron is held at 0, which also resets it on the step after a spike.
-    v = where(step + 1 > free, v * (1 - somas.leak) + push, 0.0)
+    v = where(step + 1 > free, v * (1 - somas.leak) + load(NORMAL, place) + push, 0.0)
     return v, where(v > somas.threshold, step + somas.refractory_steps, free)
 
 
@@ -98,12 +98,17 @@ def fire(
     somas: Somas, push: Vector, voltages: Singles, free_at: Integers, at: int, tick: int, generator: Generator
 ) -> tuple[Generator, Vector]:
     """Take a vector of neurons through a tick's two steps, and tell which of them fired."""
-    generator, word = draw(generator)
-    v, free = _step(somas, load(voltages, at), load(free_at, at), noise(word) + push, 2 * tick)
-    v, free = _step(somas, v, free, noise(word << 16) + push, 2 * tick + 1)
+    generator, first, second = draw(generator)
+    v, free = _step(somas, load(voltages, at), load(free_at, at), push, first, 2 * tick)
+    v, free = _step(somas, v, free, push, second, 2 * tick + 1)
     store(voltages, at, v)
     store(free_at, at, free)
     return generator, free > 2 * tick + somas.refractory_steps - 1
+
+
+@helper
+def generator_of(trials: Trials, trial: int) -> Generator:
+    return trials.generators[trial, 0], trials.generators[trial, 1]
 
 
 @helper

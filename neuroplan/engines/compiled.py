@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from neuroplan.circuit.arithmetic import fit_subunits
 from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.circuit.neuron import calibrate
-from neuroplan.compiling import WIDTH
 from neuroplan.engines.base import Engine, Epoch, Probes, Seeds, State
-from neuroplan.engines.cells import Integers, Singles, Somas, Trials
-from neuroplan.engines.lane_math import NOISE_SD
+from neuroplan.engines.cells import Singles, Somas, Trials
+from neuroplan.engines.lanes import WIDTH
+from neuroplan.engines.noise import generators
 from neuroplan.tasks.parsing import Floats
 
 NEVER_FIRES = -1e30
@@ -64,7 +64,7 @@ def spiking_somas(
     """`place(pools, neurons)` tells where neurons lie in the per-neuron arrays."""
     neuron = circuit.neuron
     calibration, leak = calibrate(neuron, circuit.neurons, dt), dt / neuron.tau
-    threshold = NOISE_SD / (neuron.noise * leak**0.5)
+    threshold = 1 / (neuron.noise * leak**0.5)
     pools = np.repeat(np.arange(len(probes.neurons)), probes.neurons)
     return Somas(
         gains=(leak * threshold * calibration.gains).astype(np.float32),
@@ -81,17 +81,8 @@ def spiking_somas(
     )
 
 
-def _generators(seeds: Seeds, streams: int) -> Integers:
-    words = np.array([np.random.SFC64(seed).random_raw(2 * streams) for seed in seeds]).view(np.int32)
-    generators = zeros(words.shape, np.int32)
-    generators[:] = words.reshape(len(seeds), -1, WIDTH, 4).swapaxes(2, 3).reshape(words.shape)
-    return generators
-
-
 class Compiled(Engine):
     somas: Somas
-    streams: int
-    """How many random generators a trial has."""
 
     def __init__(self, circuit: Circuit, dt: float, noise: bool, probes: Probes) -> None:
         super().__init__(circuit, dt, noise, probes)
@@ -113,7 +104,7 @@ class Compiled(Engine):
         voltages, free_at = (zeros((len(rows), len(rows[0])), kind) for kind in (np.float32, np.int32))
         np.stack(rows, out=voltages)
         free_at[:] = _LONG_AGO
-        state.hidden = {"cells": (voltages, free_at, _generators(seeds, self.streams))}
+        state.hidden = {"cells": (voltages, free_at, generators(seeds))}
         return state
 
     def run(
@@ -127,9 +118,9 @@ class Compiled(Engine):
                 np.empty((_SPIKE_BUFFER + probed, 2), dtype=np.int32),
             )
         crossed, ends = np.zeros(count, dtype=np.bool_), np.zeros(count, dtype=np.int64)
-        voltages, free_at, generators = state.hidden["cells"]
+        voltages, free_at, noise = state.hidden["cells"]
         trials = Trials(
-            state.clock, state.traces, state.binned, voltages, free_at, generators, crossed, own.spikes, ends
+            state.clock, state.traces, state.binned, voltages, free_at, noise, crossed, own.spikes, ends
         )
         while True:
             kernel(self.somas, trials, epoch.readout, *arguments, own.scratch)

@@ -1,19 +1,13 @@
-"""Logarithms, exponentials and noise on vectors, to single precision."""
+"""Logarithms and exponentials on vectors, to single precision."""
 
 from math import log as _ln
 from typing import Any
 
-from neuroplan.compiling import WIDTH, helper
-from neuroplan.engines.lanes import bits_of, from_bits, load, store, to_float, to_int, where
+from neuroplan.compiling import helper
+from neuroplan.engines.lanes import bits_of, from_bits, to_float, to_int, where
 
 Vector = Any
 """A `Lanes` value. It exists only inside compiled code."""
-Generator = tuple[Vector, Vector, Vector, Vector]
-
-NOISE_BEND = 0.68184 * 2.0**62
-"""x·(x² + NOISE_BEND), of a uniform 32-bit x, overshoots a threshold by as many of its SDs as a Gaussian step
-does on average (0.5826). Firing rates depend on a step's noise through that and its variance."""
-NOISE_SD = (NOISE_BEND**2 * 2.0**62 / 3 + NOISE_BEND * 2.0**125 / 5 + 2.0**186 / 7) ** 0.5
 _LN2 = _ln(2)
 _BITS_OF_ROOT_HALF = 0x3F3504F3
 
@@ -43,30 +37,3 @@ def exp(x: Vector) -> Vector:
     r = x - to_float(biased - 127) * _LN2
     series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
     return series * from_bits(biased << 23)
-
-
-@helper
-def load_generator(words: Any, at: int) -> Generator:
-    return load(words, at), load(words, at + WIDTH), load(words, at + 2 * WIDTH), load(words, at + 3 * WIDTH)
-
-
-@helper
-def store_generator(words: Any, at: int, generator: Generator) -> None:
-    for word in range(4):
-        store(words, at + word * WIDTH, generator[word])
-
-
-@helper
-def draw(generator: Generator) -> tuple[Generator, Vector]:
-    """A random word in each lane, by xoshiro128+ (Blackman and Vigna)."""
-    a, b, c, d = generator
-    word = a + d
-    c, d = c ^ a, d ^ b
-    return (a ^ d, b ^ c, c ^ (b << 9), (d << 11) | (d >> 21)), word
-
-
-@helper
-def noise(word: Vector) -> Vector:
-    """With mean 0 and NOISE_SD. It hangs on the top bits, so a shifted word gives another draw."""
-    x = to_float(word)
-    return x * (x * x + NOISE_BEND)

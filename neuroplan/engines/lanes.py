@@ -1,7 +1,7 @@
 # mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators, allow-subclassing-any
-"""WIDTH float32 or int32 values in one register, with Python's operators, for Numba kernels.
+"""A vector of float32 or int32 values, with Python's operators, for Numba kernels.
 
-LLVM does not vectorise a loop that carries a random generator's state, so the kernels say what they mean.
+LLVM does not vectorise loops as tangled as the kernels', so they say what they mean.
 These are its portable vector instructions: nothing here is particular to one processor. A number beside a
 vector stands for a vector of itself, integers wrap around, and `>>` shifts in zeros.
 """
@@ -12,7 +12,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from neuroplan.compiling import WIDTH
+WIDTH = 16
+"""One register with AVX-512. Elsewhere LLVM splits a vector among several."""
 
 
 class Lanes(types.Type):
@@ -80,8 +81,6 @@ for _operator, _name in {
     operator.mul: "mul",
     operator.truediv: "div",
     operator.and_: "and_",
-    operator.or_: "or_",
-    operator.xor: "xor",
     operator.lshift: "shl",
     operator.rshift: "lshr",
 }.items():

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from neuroplan.circuit.arithmetic import MOST_DRIVE
-from neuroplan.compiling import WIDTH, entry_point, helper
+from neuroplan.compiling import entry_point, helper
 from neuroplan.engines import cells
-from neuroplan.engines.cells import STREAMS, Singles, Somas, Trials, Unsigned
+from neuroplan.engines.cells import Singles, Somas, Trials, Unsigned
 from neuroplan.engines.epoch import Readout, Ticks
-from neuroplan.engines.lane_math import NOISE_SD, clip, draw, exp, load_generator, noise, store_generator
-from neuroplan.engines.lanes import load, repeated, sqrt, store, sum_of, to_float, where
+from neuroplan.engines.lane_math import clip, exp
+from neuroplan.engines.lanes import WIDTH, load, repeated, sqrt, store, sum_of, to_float, where
+from neuroplan.engines.noise import NORMAL, draw
 from neuroplan.tasks.parsing import Floats
 
 
@@ -124,49 +125,39 @@ def _find_drives(somas: Somas, work: Scratch) -> None:
 
 
 @helper
-def _fire_groups(layout: Layout, somas: Somas, trials: Trials, trial: int, rates: Singles) -> None:
-    voltages, free_at, words = trials.voltages[trial], trials.free_at[trial], trials.generators[trial]
-    gains, biases, tick = somas.gains, somas.biases, trials.clock[trial]
+def _fire(layout: Layout, somas: Somas, trials: Trials, trial: int, rates: Singles) -> None:
+    voltages, free_at, tick = trials.voltages[trial], trials.free_at[trial], trials.clock[trial]
+    generator, at = cells.generator_of(trials, trial), 0
     for group in range(0, layout.in_groups, WIDTH):
-        current, generator, count = load(rates, group), load_generator(words, 4 * group), repeated(0)
-        for neuron in range(len(gains)):
-            push, at = current * gains[neuron] + biases[neuron], group * len(gains) + neuron * WIDTH
+        current, count = load(rates, group), repeated(0)
+        for neuron in range(len(somas.gains)):
+            push = current * somas.gains[neuron] + somas.biases[neuron]
             generator, fired = cells.fire(somas, push, voltages, free_at, at, tick, generator)
-            count = count - where(fired, repeated(-1), 0)
-        store_generator(words, 4 * group, generator)
+            count, at = count - where(fired, repeated(-1), 0), at + WIDTH
         store(rates, group, to_float(count) * somas.rate_per_spike)
-
-
-@helper
-def _fire_the_rest(layout: Layout, somas: Somas, trials: Trials, trial: int, rates: Singles) -> None:
-    voltages, free_at, words = trials.voltages[trial], trials.free_at[trial], trials.generators[trial]
-    gains, biases, tick = layout.spread_gains, layout.spread_biases, trials.clock[trial]
-    for rank, pool in enumerate(range(layout.in_groups, len(layout.scale))):
-        first, count = layout.in_groups * len(somas.gains) + rank * len(gains), repeated(0)
-        for lane in range(0, STREAMS, WIDTH):
-            stream = 4 * (layout.in_groups + rank * STREAMS + lane)
-            generator = load_generator(words, stream)
-            for neuron in range(lane, len(gains), STREAMS):
-                push = rates[pool] * load(gains, neuron) + load(biases, neuron)
-                generator, fired = cells.fire(somas, push, voltages, free_at, first + neuron, tick, generator)
-                count = count - where(fired, repeated(-1), 0)
-            store_generator(words, stream, generator)
+    for pool in range(layout.in_groups, len(layout.scale)):
+        count = repeated(0)
+        for neuron in range(0, len(layout.spread_gains), WIDTH):
+            push = rates[pool] * load(layout.spread_gains, neuron) + load(layout.spread_biases, neuron)
+            generator, fired = cells.fire(somas, push, voltages, free_at, at, tick, generator)
+            count, at = count - where(fired, repeated(-1), 0), at + WIDTH
         rates[pool] = np.float32(sum_of(count)) * np.float32(somas.rate_per_spike)
+    trials.generators[trial, 0] = generator[0]
 
 
 @helper
 def _jitter(somas: Somas, trials: Trials, trial: int, rates: Singles) -> None:
     """Add a spike count's noise: Poisson within an interspike interval, and the neurons' own over longer times."""
-    slow, words = trials.voltages[trial], trials.generators[trial]
+    slow, generator = trials.voltages[trial], cells.generator_of(trials, trial)
     for at in range(0, len(rates), WIDTH):
-        generator, word = draw(load_generator(words, 4 * at))
-        store_generator(words, 4 * at, generator)
-        white, lasting = noise(word) * (somas.rate_per_spike**0.5 / NOISE_SD), load(slow, at)
+        generator, place, _ = draw(generator)
+        white, lasting = load(NORMAL, place) * somas.rate_per_spike**0.5, load(slow, at)
         rate = load(rates, at)
         lasting = lasting + clip(somas.leak * rate, 0.0, 1.0) * (white - lasting)
         store(slow, at, lasting)
         jitter = sqrt(rate) * (white - lasting) + cells.polynomial(somas.coefficients, rate, 0.0) * lasting
         store(rates, at, rate + jitter)
+    trials.generators[trial, 0] = generator[0]
 
 
 @entry_point(*cells.SOURCES)
@@ -182,8 +173,7 @@ def advance(
             _sum_exponents(layout, trials.traces[trial], live, work)
             _find_drives(somas, work)
             if len(somas.gains):
-                _fire_groups(layout, somas, trials, trial, work.rates)
-                _fire_the_rest(layout, somas, trials, trial, work.rates)
+                _fire(layout, somas, trials, trial, work.rates)
             elif len(somas.coefficients):
                 _jitter(somas, trials, trial, work.rates)
             unread, spike_count = cells.end_tick(

@@ -6,10 +6,9 @@ from numpy.typing import NDArray
 from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.circuit.neuron import REGULARITY_INTERVALS, calibrate
 from neuroplan.circuit.wiring import DEFAULT_NEURONS
-from neuroplan.compiling import WIDTH
 from neuroplan.engines import pool_kernel as kernel
 from neuroplan.engines.base import Epoch, Probes, State
-from neuroplan.engines.cells import STREAMS, Singles, Somas
+from neuroplan.engines.cells import Singles, Somas
 from neuroplan.engines.compiled import (
     NEVER_FIRES,
     Compiled,
@@ -20,6 +19,7 @@ from neuroplan.engines.compiled import (
     synapse_speeds,
     zeros,
 )
+from neuroplan.engines.lanes import WIDTH
 from neuroplan.tasks.parsing import Floats
 
 
@@ -35,7 +35,6 @@ class Rate(Compiled):
     def __init__(self, circuit: Circuit, dt: float, noise: bool, probes: Probes) -> None:
         super().__init__(circuit, dt, noise, probes)
         self._in_groups = self._pools_in_groups()
-        self.streams = self._in_groups + STREAMS * max(len(circuit.pools) - self._in_groups, 0)
         self.somas = self._lay_out_somas()
         self._layout = self._lay_out_dendrites()
 
@@ -48,7 +47,7 @@ class Rate(Compiled):
             self.circuit.branches,
             (self.circuit.synapses, self.circuit.inputs),
         )
-        length, spread = rounded_up(len(branches.pool) + 1), rounded_up(circuit.neurons, STREAMS)
+        length, spread = rounded_up(len(branches.pool) + 1), rounded_up(circuit.neurons)
         acting = np.flatnonzero(branches.gain)
         acting = acting[_interleaved(branches.pool[acting])]
         terms = [np.column_stack([each.branch, each.source, each.slots]) for each in both]
@@ -112,16 +111,15 @@ class Spiking(Rate):
     spikes = True
 
     def _pools_in_groups(self) -> int:
-        """The choice must not depend on the width of a vector, as it decides which noise each neuron gets."""
         pools, size = len(self.circuit.pools), self.circuit.neurons
-        left_over = pools % STREAMS
-        is_quicker_alone = left_over * (size / STREAMS + 3) < 0.7 * size
+        left_over = pools % WIDTH
+        is_quicker_alone = left_over * (size / WIDTH + 3) < 0.7 * size
         return pools - left_over if is_quicker_alone else rounded_up(pools)
 
     def _place(self, pools: Indices, neurons: Indices) -> Indices:
         size = self.circuit.neurons
         in_group = (pools // WIDTH * size + neurons) * WIDTH + pools % WIDTH
-        alone = self._in_groups * size + (pools - self._in_groups) * rounded_up(size, STREAMS) + neurons
+        alone = self._in_groups * size + (pools - self._in_groups) * rounded_up(size) + neurons
         return np.where(pools < self._in_groups, in_group, alone)
 
     def _lay_out_somas(self) -> Somas:
@@ -134,5 +132,5 @@ class Spiking(Rate):
             rates
         )
         in_groups = voltages[:grouped].reshape(-1, WIDTH, size).transpose(0, 2, 1)
-        alone = padded(voltages[grouped:], rounded_up(size, STREAMS))
+        alone = padded(voltages[grouped:], rounded_up(size))
         return np.concatenate([in_groups.ravel(), alone.ravel()], dtype=np.float32)

@@ -5,9 +5,9 @@ from scipy import stats
 
 import neuroplan as npl
 from neuroplan.circuit.arithmetic import fit_subunits
-from neuroplan.compiling import WIDTH
 from neuroplan.engines import lane_math
-from neuroplan.engines.lanes import load, store
+from neuroplan.engines.lanes import WIDTH, load, store
+from neuroplan.engines.noise import NORMAL, draw
 
 
 def constant_pools(drives, **options):
@@ -25,12 +25,11 @@ def apply_lanes(x, logs, exps):
 
 
 @njit(_nrt=False)
-def fill_with_noise(seed, out):
-    generator = lane_math.load_generator(seed, 0)
+def fill_with_noise(generator, out):
     for at in range(0, out.size, 2 * WIDTH):
-        generator, word = lane_math.draw(generator)
-        store(out, at, lane_math.noise(word) / lane_math.NOISE_SD)
-        store(out, at + WIDTH, lane_math.noise(word << 16) / lane_math.NOISE_SD)
+        generator, first, second = draw(generator)
+        store(out, at, load(NORMAL, first))
+        store(out, at + WIDTH, load(NORMAL, second))
 
 
 def test_log_and_exp_match_numpy_to_single_precision():
@@ -41,12 +40,24 @@ def test_log_and_exp_match_numpy_to_single_precision():
     np.testing.assert_allclose(exps, np.exp(logs.astype(float)), rtol=2e-6)
 
 
-def test_noise_is_standard_and_uncorrelated_across_lanes_and_steps():
+def test_noise_is_gaussian_and_uncorrelated_across_lanes_and_steps():
     noise = np.empty((50_000, 4 * WIDTH), dtype=np.float32)
-    fill_with_noise(np.random.default_rng(0).integers(-(2**31), 2**31, 4 * WIDTH, dtype=np.int32), noise)
+    fill_with_noise((np.uint64(0), np.uint64(1)), noise)
     assert abs(noise.mean()) < 4 / np.sqrt(noise.size)
     assert abs(noise.var() - 1) < 4 * np.sqrt(2 / noise.size)
     assert np.abs(np.corrcoef(noise.T) - np.eye(4 * WIDTH)).max() < 4.5 / np.sqrt(len(noise))
+    assert stats.kstest(noise[:, 0], "norm").pvalue > 0.001
+
+
+@pytest.mark.parametrize("engine", ["spiking", "network"])
+def test_neurons_that_share_only_a_constant_drive_fire_independently(engine):
+    """Neighbours share a place in the table of noise. Any dependence would change the variance of their sum."""
+    circuit, record = constant_pools(0.5 + np.arange(19) * 1e-6, neurons=32), npl.Record(neurons=32, bin=None)
+    recording = npl.simulate(circuit, 40, engine=engine, duration=2, seed=0, record=record)
+    counts = recording.psth("onset", (0, 2), 0.02).values.reshape(-1, 19, 32)
+    for axis in (1, 2):
+        ratios = counts.sum(axis).var(axis=0) / counts.var(axis=0).sum(axis - 1)
+        assert abs(ratios.mean() - 1) < 4 * np.sqrt(2 / len(counts) / len(ratios))
 
 
 @pytest.mark.parametrize("dt", [0.001, 0.0005, 0.0001])

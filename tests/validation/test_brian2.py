@@ -1,4 +1,4 @@
-"""The spiking engine, with its cheap noise, against Brian2 with Gaussian noise.
+"""The spiking engine, with its table of noise, against Brian2, which draws every number anew.
 
 Every statistic is taken per trial, so trials are the independent samples, and each test allows a chance of 1 in
 1,000 of a false alarm over all its statistics. For the figures in docs/brian2.md, run

@@ -9,9 +9,8 @@ from neuroplan.circuit.contacts import TOTAL
 from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.circuit.network import Connectivity, Network
 from neuroplan.circuit.neuron import calibrate, current_as_ratio
-from neuroplan.compiling import WIDTH
 from neuroplan.engines.base import Epoch, Probes, Seeds, State
-from neuroplan.engines.cells import STREAMS, Integers, Singles, Unsigned
+from neuroplan.engines.cells import Integers, Singles, Unsigned
 from neuroplan.engines.compiled import (
     NEVER_FIRES,
     Compiled,
@@ -21,6 +20,7 @@ from neuroplan.engines.compiled import (
     subunits_of,
     zeros,
 )
+from neuroplan.engines.lanes import WIDTH
 from neuroplan.engines.network import arrays, kernel
 from neuroplan.engines.network.rewiring import Rewiring
 from neuroplan.tasks.parsing import Floats
@@ -64,7 +64,6 @@ class SingleNeurons(Compiled):
     """Each neuron hears only spikes, through synapses of its own, and works out its own drive."""
 
     spikes = True
-    streams = STREAMS
     connectivity: ClassVar[Connectivity] = Connectivity()
 
     def __init__(self, circuit: Circuit, dt: float, noise: bool, probes: Probes) -> None:

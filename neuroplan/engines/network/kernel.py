@@ -12,12 +12,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from neuroplan.circuit.arithmetic import MOST_DRIVE
 from neuroplan.circuit.neuron import RATIO_DEGREE
-from neuroplan.compiling import WIDTH, entry_point, helper
+from neuroplan.compiling import entry_point, helper
 from neuroplan.engines import cells
-from neuroplan.engines.cells import STREAMS, Singles, Somas, Trials, Unsigned
+from neuroplan.engines.cells import Singles, Somas, Trials, Unsigned
 from neuroplan.engines.epoch import Readout
-from neuroplan.engines.lane_math import Vector, clip, exp, load_generator, store_generator
-from neuroplan.engines.lanes import as_bits, load, repeated, store, to_float, where
+from neuroplan.engines.lane_math import Vector, clip, exp
+from neuroplan.engines.lanes import WIDTH, as_bits, load, repeated, store, to_float, where
 from neuroplan.engines.network.arrays import (
     DIVISOR,
     FACTOR,
@@ -175,18 +175,18 @@ def _find_pushes(
 
 @helper
 def _fire(somas: Somas, trials: Trials, trial: int, work: Scratch) -> None:
-    voltages, free_at, words = trials.voltages[trial], trials.free_at[trial], trials.generators[trial]
-    pushes, tick = work.pushes, trials.clock[trial]
+    voltages, free_at, tick = trials.voltages[trial], trials.free_at[trial], trials.clock[trial]
+    generator = cells.generator_of(trials, trial)
     for word in range(len(work.fired)):
         bits = np.uint64(0)
-        for lane in range(0, STREAMS, WIDTH):
-            generator = load_generator(words, 4 * lane)
-            for bit in range(lane, 64, STREAMS):
-                at = 64 * word + bit
-                generator, fired = cells.fire(somas, load(pushes, at), voltages, free_at, at, tick, generator)
-                bits |= as_bits(fired) << np.uint64(bit)
-            store_generator(words, 4 * lane, generator)
+        for bit in range(0, 64, WIDTH):
+            at = 64 * word + bit
+            generator, fired = cells.fire(
+                somas, load(work.pushes, at), voltages, free_at, at, tick, generator
+            )
+            bits |= as_bits(fired) << np.uint64(bit)
         work.fired[word] = bits
+    trials.generators[trial, 0] = generator[0]
 
 
 @helper
