@@ -14,7 +14,7 @@ from tests.stats.synthetic import TIME, bandit_trials, bump, drifting_rates, poo
 def test_the_posterior_is_that_of_the_mixture_written_out():
     rng = np.random.default_rng(0)
     features, y, mixing = rng.normal(size=(12, 6)), 2 * rng.normal(size=12), 0.35
-    weights, evidence = estimator._posterior(features.T @ features, (y @ features)[None], 2, mixing)
+    weights, evidence = estimator._posterior(features.T @ features, (y @ features)[:, None], 2, mixing)
     for scale, own, log in zip(estimator._SCALES, weights, evidence, strict=True):
         shares = [np.where(np.arange(6) // 2 == main, 1, mixing**2) for main in range(3)]
         priors = [scale * each / each.mean() for each in shares]

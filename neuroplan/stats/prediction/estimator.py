@@ -8,14 +8,17 @@ are their posterior mean, under a prior that is learned from the cells of other 
 - all weights share a scale, as some cells are strongly tuned and most are not. Its distribution is fitted by EM.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby, islice
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy.linalg import eigh, inv
 from scipy.optimize import nnls
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from neuroplan.stats.arrays import Codes, Floats
 
@@ -27,7 +30,7 @@ _FILTERS_FOR_VARIANCES = 3
 _MOST_FOLDS = 10
 _FEW_CELLS, _FEW_PREDICTORS = 20, 60
 _FLAT_SIGNAL = 100
-_NEGLIGIBLE = 0.004
+_NEGLIGIBLE = 0.001
 _EM_STEPS = 50
 _RIDGE = 0.01
 """Makes kinds of predictor that are nearly alike share their variance."""
@@ -60,46 +63,50 @@ class Estimator:
 
     def fit(self, regions: Collection[str] | None = None) -> list[CellFit]:
         """Each cell's weights on each split of its trials, from the predictors of these regions or of all."""
-        variances, by_scale, evidence = self._variances(regions), [], []
-        for cells, cell, kinds, features, fold in self._features():
-            used = np.flatnonzero(variances[fold, kinds])
-            prior = np.sqrt(variances[fold, kinds[used]], dtype=np.float32)[:, None]
-            products = _whitened(cells, cell, features[:, :, used] * prior, cells.estimates.fitted[cell])
-            weights, logs = _posterior(*products, features.shape[3], self.mixing)
-            by_scale.append((used, weights.astype(np.float32) * prior))
-            evidence.append(logs)
-        shares = _scale_posteriors(np.array(evidence), self._folds).astype(np.float32)
+        variances, fits, evidence = self._variances(regions), [], []
+        for cells, predictors, kinds, fold, members in self._blocks():
+            mixture = predictors.merging(variances[fold, kinds])
+            used, features = np.flatnonzero(mixture.any(axis=1)), self._filtered(predictors.values @ mixture)
+            for cell in members:
+                products = _whitened(cells, cell, features, cells.estimates.fitted[cell])
+                weights, logs = _posterior(*products, self.bank.shape[1], self.mixing)
+                fits.append((used, mixture[used], weights))
+                evidence.append(logs)
+        shares = _scale_posteriors(np.array(evidence, float), self._folds).astype(np.float32)
         return [
-            CellFit(used, np.einsum("sf,sfpk->fpk", share, weights))
-            for (used, weights), share in zip(by_scale, shares, strict=True)
+            CellFit(used, mixture @ np.einsum("sf,spkf->fpk", share, weights))
+            for (used, mixture, weights), share in zip(fits, shares, strict=True)
         ]
 
-    def predictions(self, fits: Sequence[CellFit]) -> Iterator[tuple[Responses, int, Floats]]:
-        """For each cell, its group, its place in it, and the (fit, contrast, time) that `fits` predict."""
-        for (cells, cell, _, features, _), fit in zip(self._features(), fits, strict=True):
-            predicted = np.tensordot(fit.weights, features[:, :, fit.used], ((1, 2), (2, 3)))
-            yield cells, cell, predicted * cells.envelope[cell]
+    def predicted(self, group: int, fits: Mapping[int, CellFit]) -> Iterator[Floats]:
+        """(fit, contrast, time) for each of these cells, by its place in the group."""
+        used = np.unique(np.concatenate([fit.used for fit in fits.values()]))
+        features = self._filtered(self.predictors[group].values[..., used])
+        for cell, fit in fits.items():
+            own = features if np.array_equal(used, fit.used) else features[used.searchsorted(fit.used)]
+            yield np.tensordot(fit.weights, own, 2) * self.cells[group].envelope[cell]
 
     def explained(self, fits: Sequence[CellFit]) -> Floats:
         """(cell, time): how far the fits lower the squared error on the trials that they left out."""
-        return np.array(
-            [
-                (predicted * (2 * cells.estimates.held_out[cell] - cells.shares @ predicted)).sum(axis=(0, 1))
-                for cells, cell, predicted in self.predictions(fits)
-            ],
-            float,
-        )
+        rows, remaining = [], iter(fits)
+        for group, cells in enumerate(self.cells):
+            own = dict(enumerate(islice(remaining, len(cells.units))))
+            for held_out, predicted in zip(cells.estimates.held_out, self.predicted(group, own), strict=True):
+                rows.append(np.einsum("fct,fct->t", predicted, 2 * held_out - cells.shares @ predicted))
+        return np.array(rows, float)
 
-    def _features(self, filters: int | None = None) -> Iterator[tuple[Responses, int, Codes, Floats, int]]:
-        """For each cell: its group and place, the predictors' kinds, their filtered values, and its fold.
-
-        The values are (contrast, time, predictor, filter).
-        """
-        bank, folds = self.bank[:, :filters].astype(np.float32), iter(self._folds.tolist())
+    def _blocks(self) -> Iterator[tuple[Responses, Predictors, Codes, int, list[int]]]:
+        """Each run of cells that share their predictors and their prior: with the kinds, the fold and their places."""
+        folds = iter(self._folds.tolist())
         for cells, predictors, kinds in zip(self.cells, self.predictors, self._kinds_by_group, strict=True):
-            filtered: Floats = np.asarray(bank.reshape(-1, bank.shape[2]) @ predictors.values)
-            features = filtered.reshape(len(filtered), *bank.shape[:2], len(kinds)).swapaxes(2, 3).copy()
-            yield from ((cells, cell, kinds, features, int(next(folds))) for cell in range(len(cells.units)))
+            own = list(islice(folds, len(cells.units)))
+            for fold, members in groupby(range(len(own)), own.__getitem__):
+                yield cells, predictors, kinds, fold, list(members)
+
+    def _filtered(self, values: NDArray[np.float32], filters: int | None = None) -> Floats:
+        """(predictor, filter, contrast, time), from (contrast, input time, predictor)."""
+        bank = self.bank[:, :filters].astype(np.float32)
+        return np.ascontiguousarray(np.tensordot(values, bank, (1, 2)).transpose(1, 3, 0, 2))
 
     @cached_property
     def _kinds(self) -> pd.Series:
@@ -119,16 +126,22 @@ class Estimator:
         """For each fold, the normal equations of the variances, summed over the cells of the other folds."""
         shape = (self._folds.max() + 1, len(self._kinds))
         overlaps, products = np.zeros((*shape, shape[1])), np.zeros(shape)
-        for cells, cell, kinds, features, fold in self._features(_FILTERS_FOR_VARIANCES):
-            members = np.repeat(kinds, _FILTERS_FOR_VARIANCES) == np.arange(shape[1])[:, None]
-            gram, along = _whitened(cells, cell, features, cells.estimates.halves[cell])
-            # Weighted as under a flat prior. Or what many predictors share would drown what one has alone.
-            weighting = np.linalg.inv(np.eye(len(gram)) + _FLAT_SIGNAL * gram / max(np.trace(gram), 1e-12))
-            gram, along = weighting @ gram, along @ weighting
-            # Or a few strongly tuned cells would set the prior of all.
-            weight = 1 / (1 + (along**2).mean(axis=0).sum() / max(np.trace(gram), 1e-12))
-            overlaps[fold] += weight * members @ gram**2 @ members.T
-            products[fold] += weight * members @ (along[0::2] * along[1::2]).mean(axis=0)
+        for cells, predictors, kinds, fold, members in self._blocks():
+            distinct, alike = np.unique(predictors.alike[0], return_inverse=True)
+            features = self._filtered(predictors.values[..., distinct], _FILTERS_FOR_VARIANCES)
+            counts = np.zeros((shape[1], len(distinct)))
+            np.add.at(counts, (kinds, alike), 1)
+            counts = counts.repeat(_FILTERS_FOR_VARIANCES, axis=1)
+            for cell in members:
+                gram, along = _whitened(cells, cell, features, cells.estimates.halves[cell])
+                # Weighted as under a flat prior. Or what many predictors share would drown what one has alone.
+                flat = _FLAT_SIGNAL / max(np.trace(gram), 1e-12)
+                weighting = inv(np.eye(len(gram), dtype=np.float32) + flat * gram, check_finite=False)
+                gram, along = weighting @ gram, weighting @ along
+                # Or a few strongly tuned cells would set the prior of all.
+                weight = 1 / (1 + (along**2).mean(axis=1).sum() / max(np.trace(gram), 1e-12))
+                overlaps[fold] += weight * counts @ gram**2 @ counts.T
+                products[fold] += weight * counts @ (along[:, 0::2] * along[:, 1::2]).mean(axis=1)
         return _from_other_folds(overlaps), _from_other_folds(products)
 
     def _variances(self, regions: Collection[str] | None) -> Floats:
@@ -157,39 +170,49 @@ def _from_other_folds(totals: Floats) -> Floats:
 
 def _whitened(cells: Responses, cell: int, features: Floats, estimates: Floats) -> tuple[Floats, Floats]:
     """The whitened features' products with each other, and with each of the cell's (…, contrast, time) estimates."""
-    whitening, (contrasts, bins, predictors, filters) = cells.whitening[cell], features.shape
-    white = (whitening * cells.envelope[cell]) @ features.reshape(contrasts, bins, predictors * filters)
-    white = white.reshape(contrasts * bins, predictors * filters)
-    along = (estimates.reshape(-1, bins) @ whitening.T).reshape(-1, len(white)) @ white
-    return (white.T @ white).astype(float), along.astype(float)
+    whitening, (contrasts, bins) = cells.whitening[cell], features.shape[2:]
+    white = (features.reshape(-1, bins) @ (whitening * cells.envelope[cell]).T).reshape(-1, contrasts * bins)
+    return white @ white.T, white @ (estimates.reshape(-1, bins) @ whitening.T).reshape(
+        -1, contrasts * bins
+    ).T
 
 
 def _posterior(gram: Floats, along: Floats, filters: int, mixing: float) -> tuple[Floats, Floats]:
-    """Mean weights (scale, fit, predictor, filter), and the log evidence (scale, fit) against no tuning.
+    """Mean weights (scale, predictor, filter, fit), and the log evidence (scale, fit) against no tuning.
 
     The prior without a main predictor is diagonal in the eigenvectors of `gram`. Each choice of a main
     predictor then adds a term of low rank.
     """
-    count = len(gram) // filters
+    count, fits = len(gram) // filters, along.shape[1]
     if not count:
-        return np.zeros((len(_SCALES), len(along), 0, filters)), np.zeros((len(_SCALES), len(along)))
-    power, vectors = np.linalg.eigh(gram)
+        return np.zeros((len(_SCALES), 0, filters, fits)), np.zeros((len(_SCALES), fits))
+    power, vectors = eigh(gram, driver="evd", check_finite=False)
     power = power.clip(0)
-    main = _SCALES / (mixing**2 + (1 - mixing**2) / count)
+    main = (_SCALES / (mixing**2 + (1 - mixing**2) / count)).astype(gram.dtype)
     shared, extra = (mixing**2 * main)[:, None], ((1 - mixing**2) * main)[:, None, None, None]
-    shrink, rotated = 1 / (1 + shared * power), vectors.T @ along.T
+    shrink, rotated = 1 / (1 + shared * power), vectors.T @ along
     evidence = ((shared * shrink) @ rotated**2 + np.log(shrink).sum(axis=1, keepdims=True)) / 2
-    left = vectors @ (shrink[:, :, None] * rotated)
-    blocks = vectors.reshape(count, filters, -1)
-    inner = np.eye(filters) + extra * ((blocks * (power * shrink)[:, None, None]) @ blocks.swapaxes(1, 2))
-    by_main = left.reshape(len(_SCALES), count, filters, -1)
-    own = extra * np.linalg.inv(inner) @ by_main
-    logs = ((own * by_main).sum(axis=2) - np.linalg.slogdet(inner)[1][..., None]) / 2
-    own = (own * softmax(logs, axis=1)[:, :, None]).reshape(left.shape)
-    weights = own + shared[:, None] * (left - vectors @ ((power * shrink)[:, :, None] * (vectors.T @ own)))
-    return weights.swapaxes(1, 2).reshape(len(_SCALES), -1, count, filters), evidence + logsumexp(
-        logs, axis=1
-    ) - np.log(count)
+    left = shrink[:, :, None] * rotated
+    blocks, by_main = vectors.reshape(count, filters, -1), (vectors @ left).reshape(-1, count, filters, fits)
+    inner = (blocks * (power * shrink)[:, None, None]) @ blocks.swapaxes(1, 2)
+    inverse, log_determinant = _inverses(np.eye(filters, dtype=gram.dtype) + extra * inner)
+    own = extra * inverse @ by_main
+    logs = (np.einsum("spkf,spkf->spf", own, by_main) - log_determinant[..., None]) / 2
+    total = np.logaddexp.reduce(logs, axis=1)
+    own = (own * np.exp(logs - total[:, None])[:, :, None]).reshape(left.shape)
+    weights = own + shared[:, None] * (vectors @ (left - (power * shrink)[:, :, None] * (vectors.T @ own)))
+    return weights.reshape(by_main.shape), evidence + total - np.log(count)
+
+
+def _inverses(matrices: Floats) -> tuple[Floats, Floats]:
+    """Of many small positive definite matrices, with their log determinants. One at a time is several times slower."""
+    swept, logs = np.moveaxis(matrices, (-2, -1), (0, 1)).copy(), np.zeros_like(matrices[..., 0, 0])
+    for k in range(len(swept)):
+        pivot, column = swept[k, k].copy(), swept[:, k] / swept[k, k]
+        swept -= column[:, None] * swept[k]
+        swept[k], swept[:, k], swept[k, k] = column, column, -1 / pivot
+        logs += np.log(pivot)
+    return np.ascontiguousarray(np.moveaxis(-swept, (0, 1), (-2, -1))), logs
 
 
 def _scale_posteriors(evidence: Floats, folds: Codes) -> Floats:

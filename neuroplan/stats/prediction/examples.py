@@ -19,14 +19,15 @@ def predicted_examples(contest: Contest) -> pd.DataFrame:
     """
     explained = contest.explained[CIRCUIT].sum(axis=1)
     best = [cell for cell in np.argsort(-explained)[:_CELLS] if explained[cell] > 0]
-    entries = [entry for entry in contest.entries for _ in entry.cells.units]
-    predictions = contest.estimators[CIRCUIT].predictions(contest.fits[CIRCUIT])
-    tables = {
-        number: _example(entries[number], cell, predicted, contest.design)
-        for number, (_, cell, predicted) in enumerate(predictions)
-        if number in best
-    }
-    return pd.concat([tables[number] for number in best], ignore_index=True) if best else pd.DataFrame()
+    places = [
+        (group, cell) for group, each in enumerate(contest.entries) for cell in range(len(each.cells.units))
+    ]
+    tables = []
+    for number in best:
+        group, cell = places[number]
+        (predicted,) = contest.estimators[CIRCUIT].predicted(group, {cell: contest.fits[CIRCUIT][number]})
+        tables.append(_example(contest.entries[group], cell, predicted, contest.design))
+    return pd.concat(tables, ignore_index=True) if best else pd.DataFrame()
 
 
 def _example(entry: Entry, cell: int, predicted: Floats, design: Design) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from neuroplan.errors import NeuroplanError
 from neuroplan.recording import Recording
-from neuroplan.stats.arrays import Floats, ratio
+from neuroplan.stats.arrays import Codes, Floats, ratio
 from neuroplan.stats.design import Design, TypedSession
 from neuroplan.stats.sessions import numeric_variables
 
@@ -19,6 +20,8 @@ from .responses import Responses
 Rival = str | Sequence[str] | Recording | Sequence[Recording] | Callable[[pd.DataFrame], ArrayLike]
 
 MOST_PREDICTORS = 150
+_ALIKE = 0.99
+"""Predictors with this correlation are fitted as one, which saves most of the time that a circuit would take."""
 _LEAST_SIGNAL = 2.0
 """A predictor must vary this many times as much with the design as noise would."""
 
@@ -37,6 +40,23 @@ class Predictors:
 
     def only(self, kept: ArrayLike) -> "Predictors":
         return Predictors(self.table.iloc[np.asarray(kept)], self.values[..., np.asarray(kept)])
+
+    @cached_property
+    def alike(self) -> tuple[Codes, Floats]:
+        """For each reduced predictor, the first that is all but a multiple of it, and that multiple."""
+        products = np.tensordot(self.values, self.values, ((0, 1), (0, 1)))
+        power = np.diag(products)
+        first = np.arange(len(power))
+        for each, same in enumerate(products**2 >= _ALIKE**2 * np.outer(power, power)):
+            first[each] = (same & (first == np.arange(len(first)))).argmax()
+        return first, products[first, np.arange(len(first))] / power[first]
+
+    def merging(self, variances: Floats) -> NDArray[np.float32]:
+        """(predictor, sum): sums of those that are alike, such that a weight of variance 1 on each gives this prior."""
+        first, multiples = self.alike
+        members = first[:, None] == np.unique(first[variances > 0])
+        weighted = members * (variances * multiples)[:, None]
+        return np.asarray(weighted / np.sqrt(multiples @ weighted), np.float32)
 
     def reduced(self, cells: Responses) -> "Predictors":
         """In the cells' contrasts, each divided by its `size`. Those that the design does not move are dropped."""
