@@ -40,6 +40,30 @@ def test_perception_leaves_a_choice_between_visible_offers_as_it_was():
     assert perceiving.rt.to_numpy() == pytest.approx(plain.rt.to_numpy(), abs=0.05)
 
 
+def awaiting(**options):
+    """Half a second passes from the choice to the arrival, and as much again to the juice."""
+    conditions, timing = OFFERS.drop(columns="first"), {"go": 1.0, "movement": 0.5, "reveal": 0.5}
+    return npl.simulate(
+        JUICE, 2, conditions=conditions, timing=timing, record=npl.Record(0, 0.01), **RATES | options
+    )
+
+
+def test_a_reward_that_was_expected_moves_neither_the_chosen_value_nor_dopamine():
+    run = awaiting()
+    rates = run.pool_rates("outcome", (-0.6, 0.2), 0.01)
+    for pool in ("chosen value", "precision (VTA)"):
+        assert np.ptp(rates.sel(pool=pool).to_numpy(), axis=1).max() < 0.3
+    assert at(run, "outcome", 0.1, "reward detected (A)") == pytest.approx([60, 0], abs=0.1)
+
+
+@pytest.mark.parametrize(("label", "time"), [("efference copy", -0.6), ("reward awaited", -0.2)])
+def test_the_chosen_value_is_held_from_the_choice_to_the_reward(label, time):
+    whole, lesioned = awaiting(), awaiting(interventions=npl.Lesion(pools={"label": label}))
+    assert (lesioned.trials.outcome == whole.trials.outcome).all()
+    assert (at(whole, "outcome", time, "chosen value") > 40).all()
+    assert (at(lesioned, "outcome", time, "chosen value") < 30).all()
+
+
 @pytest.fixture(scope="module")
 def learner():
     return npl.simulate(TWO_STEP, 12, **RATES)
@@ -50,6 +74,8 @@ def test_the_movement_goes_to_the_side_of_the_chosen_picture(learner):
     for step, column in enumerate(["side", "side_2"]):
         rates = np.array([at(learner, "outcome", 0, f"movement policy ({step}, {side})") for side in sides])
         assert (np.array(sides)[rates.argmax(axis=0)] == learner.trials[column]).all()
+        copies = np.array([at(learner, "outcome", 0, f"efference copy ({step}, {side})") for side in sides])
+        assert copies == pytest.approx(60 * (rates == rates.max(axis=0)), abs=0.1)
     assert learner.trials.side.nunique() == 3
     lesioned = npl.simulate(
         TWO_STEP, 1, interventions=npl.Lesion(pools={"label": "movement policy"}), **RATES
@@ -61,10 +87,11 @@ def test_the_traces_average_the_rewards_and_set_the_expectation_before_a_trial(l
     trace, expected = 0.5, []
     for reward in learner.trials.reward:
         expected.append(trace)
-        trace += 0.6 * (reward - trace)
+        trace += 0.3 * (reward - trace)
     # Half of the peak rate is the status quo, and a reward on one of two steps adds a quarter.
     fast, slow = (at(learner, "onset", -0.06, f"{speed} reward trace") for speed in ("fast", "slow"))
-    assert fast == pytest.approx(30 + 15 * np.array(expected), abs=0.1)
+    assert slow == pytest.approx(30 + 15 * np.array(expected), abs=0.1)
+    assert fast == pytest.approx(30 + 15 * learner.trials.reward.shift(fill_value=0.5), abs=0.1)
     assert at(learner, "onset", -0.06, "chosen value") == pytest.approx((fast + slow) / 2, abs=0.1)
     assert at(learner, "outcome", 0.2, "reward received") == pytest.approx(
         30 + 15 * learner.trials.reward, abs=0.1

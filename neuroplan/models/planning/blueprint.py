@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from neuroplan.circuit.arithmetic import fit_sum_of_logs
 from neuroplan.circuit.neuron import Neuron
-from neuroplan.circuit.wiring import DEFAULT_NEURONS, FAST_SYNAPSE, Branch, Pool, Sum, Wiring, total
+from neuroplan.circuit.wiring import DEFAULT_NEURONS, FAST_SYNAPSE, Branch, Pool, Slot, Sum, Wiring, total
 from neuroplan.models.dopamine import Dopamine, Midbrain
 from neuroplan.models.planning.depth import SHALLOW
 from neuroplan.models.planning.slots import PlanningSlots
@@ -48,6 +48,13 @@ class Blueprint:
     @cached_property
     def slots(self) -> PlanningSlots:
         return PlanningSlots(self.task, self.wiring, self.rule == "scaled")
+
+    @cached_property
+    def layouts(self) -> Slot:
+        """(step, action, side): slots that say where each picture is shown."""
+        return self.wiring.slot(
+            "layouts", np.zeros((len(self.steps), len(self.task.actions), len(self.task.sides)))
+        )
 
     @property
     def midbrain(self) -> Midbrain | None:

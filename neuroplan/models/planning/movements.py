@@ -17,10 +17,9 @@ from neuroplan.tasks.worlds.base import named, numbered
 def add_movements(blueprint: Blueprint) -> None:
     """Each step has a policy over sides. The present step's drives the movement, which takes the picture there."""
     wiring, task, steps = blueprint.wiring, blueprint.task, blueprint.steps
-    shape = len(task.actions), len(task.sides)
     layouts, present = (
-        wiring.slot("layouts", np.zeros((len(steps), *shape))),
-        wiring.slot("layout", np.zeros(shape)),
+        blueprint.layouts,
+        wiring.slot("layout", np.zeros((len(task.actions), len(task.sides)))),
     )
     now = wiring.slot("present step", np.zeros(len(steps)))
     wiring.next_stage()
@@ -82,8 +81,12 @@ class MovingAgent(PlanningAgent):
         self.batch.set("layout", layout, sight.rows)
         self.batch.set("present step", np.arange(self.world.steps) == sight.step, sight.rows)
 
+    def movements(self, sight: Sight, actions: Indices) -> Indices:
+        """The sides to which these actions go."""
+        return np.asarray(self._sides[sight.trials, sight.step, actions])
+
     def commit(self, sight: Sight, actions: Indices) -> None:
         super().commit(sight, actions)
         if (column := numbered("side", sight.step)) not in self.world.table:
-            sides = named(self._sides[sight.trials, sight.step, actions], tuple(self.task.sides))
+            sides = named(self.movements(sight, actions), tuple(self.task.sides))
             self.run.log.note(sight.trials, **{column: sides})

@@ -1,19 +1,23 @@
 """Pools for what the animal perceives. Without them, sights and rewards reach the plan as direct inputs.
 
-An offer is seen, and held in memory once it leaves the screen. A state is seen on arrival. A reward is detected and
-received, and in a learner leaves traces, which are what it expects of a trial that has not yet begun.
+An offer is seen, and held in memory once it leaves the screen. A state is seen on arrival. A choice is held by
+an efference copy. A reward is awaited and received, and in a learner leaves traces, which are what it expects of a
+trial that has not yet begun.
 """
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from neuroplan.circuit.form import Indices
 from neuroplan.circuit.wiring import Branch, Pool, Sum, total
 from neuroplan.models.planning.agent import PlanningAgent
-from neuroplan.models.planning.blueprint import Blueprint
+from neuroplan.models.planning.blueprint import Blueprint, Choice
+from neuroplan.models.planning.slots import Places
 from neuroplan.protocol.agent import Run, Sight
 from neuroplan.tasks.parsing import Floats
 
-TRACE_RATES = {"fast": 0.6, "slow": 0.2}
+TRACE_RATES = {"fast": 1.0, "slow": 0.3}
 """The share of each trace that a trial's reward replaces."""
 VIEWING = 0.5
 """Seconds for which an offer stays on the screen, where offers come one after the other."""
@@ -49,22 +53,50 @@ def add_seen_state(blueprint: Blueprint, step: int, state: int) -> Sum:
     return pool
 
 
+def add_efference_copies(blueprint: Blueprint) -> dict[Choice, Sum]:
+    """What holds each choice's policy pool once it is made: a copy of the action, or of the movement to its side."""
+    if not blueprint.perception:
+        return {}
+    task, wiring, steps = blueprint.task, blueprint.wiring, blueprint.steps
+    made = wiring.slot("made", np.zeros((len(steps), len(task.sides or task.actions))))
+    places = Places(task)
+    chosen_at = wiring.slot("chosen at", np.zeros(len(places.steps)))
+    held = {}
+    for step in steps:
+        choices = list(blueprint.choices([step]))
+        if task.sides:
+            copies = {way: Pool("efference copy", step, side) for way, side in enumerate(task.sides)}
+        else:
+            copies = {way: blueprint.pool("efference copy", step, None, way) for *_, way in choices}
+        for way, copy in copies.items():
+            wiring.define(copy, "premotor", made[step, way])
+        for _, state, action in choices:
+            by_side = (blueprint.layouts[step, action, way] * copy for way, copy in copies.items())
+            taken = total(by_side) if task.sides else copies[action]
+            held[step, state, action] = chosen_at[places.number[step, state]] * taken
+    wiring.next_stage()
+    return held
+
+
 def add_received(blueprint: Blueprint) -> Sum:
     """The part of the chosen value that does not lie ahead."""
     wiring, slots = blueprint.wiring, blueprint.slots
     if not blueprint.perception:
         return slots.received
-    reward, delivered = Pool("reward received"), wiring.slot("delivered", 0.0)[()]
-    detected = Pool("reward detected")
-    wiring.define(detected, "OFC", wiring.slot("paid", 0.0)[()])
-    wiring.next_stage()
-    wiring.define(
-        reward,
-        "OFC",
-        Branch(slots.received, modulator=detected),
-        Branch(slots.neutral, modulator=1 - detected),
+    # Each good on offer has a taste of its own.
+    goods = [None, *(offer.state for offer in blueprint.task.offers.values())]
+    stages = (
+        ("due", [Pool("reward due")], Pool("reward awaited")),
+        ("paid", [Pool("reward detected", None, good) for good in goods], Pool("reward received")),
     )
-    received = delivered * reward + (1 - delivered) * slots.received
+    received, worth = slots.received, slots.received - slots.neutral
+    for name, gates, value in stages:
+        inputs = wiring.slot(name, np.zeros(len(gates)))
+        for number, gate in enumerate(gates):
+            wiring.define(gate, "OFC", inputs[number])
+        wiring.define(value, "OFC", slots.neutral + total(inputs[n] for n in range(len(gates))) * worth)
+        # The gates lag as much as the value that they let in, so a reward that was expected is no surprise.
+        received += value - slots.neutral - total(gates) * worth
     if blueprint.task.learning:
         history, waiting = (
             wiring.slot("reward history", np.zeros(len(TRACE_RATES))),
@@ -88,6 +120,7 @@ class PerceivingAgent(PlanningAgent):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
+        self._goods = [self.task.states.index(offer.state) for offer in self.task.offers.values()]
         self._rates = np.array(list(TRACE_RATES.values()))
         self._recorded_traces = self._traces_along() if self.task.learning and self.world.recorded else None
 
@@ -128,8 +161,9 @@ class PerceivingAgent(PlanningAgent):
             self.batch.set("on screen", True if first is None else states == first[sight.trials, None])
 
     def see(self, sight: Sight) -> None:
-        self.batch.set("delivered", 0, sight.rows)
         super().see(sight)
+        self.batch.set("paid", 0, sight.rows)
+        self.batch.set("due", self._is_over(sight)[:, None], sight.rows)
         if sight.step == 0 and self.world.has_second_offer:
             self._view(sight, until="offer_2")
 
@@ -150,13 +184,29 @@ class PerceivingAgent(PlanningAgent):
         batch.run_until(np.fmin(batch.now + VIEWING, self.run.log.events[until][sight.trials]))
         batch.set("on screen", 0)
 
+    def commit(self, sight: Sight, actions: Indices) -> None:
+        super().commit(sight, actions)
+        places = self.places.number[sight.step, self.states[sight.rows]]
+        self.batch.slots[sight.rows, self.circuit.slots["chosen at"][places]] = 1
+        self.batch.slots[sight.rows[:, None], self.circuit.slots["held"][places]] = 0
+        made = self.movements(sight, actions)[:, None] == np.arange(self.circuit.slots["made"].shape[1])
+        self.batch.set("made", made, sight.rows, sight.step)
+
+    def movements(self, sight: Sight, actions: Indices) -> Indices:
+        """What the efference copy is a copy of."""
+        return actions
+
+    def _is_over(self, sight: Sight) -> NDArray[np.bool_]:
+        return np.asarray(self.task.terminal[self.states[sight.rows]] | (sight.step == self.world.steps))
+
     def receive(self, sight: Sight, rewards: Floats) -> None:
-        over = self.task.terminal[self.states[sight.rows]] | (sight.step == self.world.steps)
-        self.batch.set("delivered", over | (rewards != 0), sight.rows)
-        self.batch.set("paid", 1, sight.rows[rewards != 0])
+        self.batch.set("due", 0, sight.rows)
+        goods = self.states[sight.rows, None] == self._goods
+        tastes = np.column_stack([~goods.any(axis=1), goods])
+        self.batch.set("paid", tastes & (rewards != 0)[:, None], sight.rows)
         if self.task.learning:
             self._paid[sight.rows] += rewards
-            ended = sight.rows[over]
+            ended = sight.rows[self._is_over(sight)]
             self._traces[ended] += self._rates * (self._paid[ended, None] - self._traces[ended])
             self._show_traces(self._traces)
         super().receive(sight, rewards)

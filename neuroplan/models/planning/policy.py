@@ -10,6 +10,7 @@ from neuroplan.models.planning.blueprint import (
     Blueprint,
     Choice,
 )
+from neuroplan.models.planning.perception import add_efference_copies
 
 RESPONSE_SYNAPSE = 0.03
 NEUTRAL_ADVANTAGE = 0.4
@@ -19,6 +20,7 @@ QUICK_POLICY_SYNAPSE = 0.03
 def add_policies(blueprint: Blueprint) -> None:
     """π' = π · (L / L̄)^gain. Half the evidence acts in cortex, and half comes through the striatum."""
     wiring, choices = blueprint.wiring, list(blueprint.choices(blueprint.steps))
+    copies = add_efference_copies(blueprint)
     for choice in choices:
         half = _half_update(blueprint, choice, "SN")
         wiring.define(blueprint.pool("advantage", *choice), "striatum", *half, scale=NEUTRAL_ADVANTAGE)
@@ -27,7 +29,9 @@ def add_policies(blueprint: Blueprint) -> None:
         evidence = blueprint.pool("advantage", *choice), *_half_update(blueprint, choice, "VTA")
         # Until the later steps are planned they mislead the first, so they are planned faster.
         tau = QUICK_POLICY_SYNAPSE if choice[0] and blueprint.rule == "scaled" else depth.POLICY_SYNAPSE
-        define_policy(blueprint, choice, *evidence, tau=tau, scale=1 / NEUTRAL_ADVANTAGE)
+        define_policy(
+            blueprint, choice, *evidence, tau=tau, scale=1 / NEUTRAL_ADVANTAGE, copy=copies.get(choice, 0.0)
+        )
 
 
 def define_policy(
@@ -37,13 +41,16 @@ def define_policy(
     tau: float,
     scale: float = 1.0,
     revival: float = 0.002,
+    copy: Sum | float = 0.0,
 ) -> None:
     """The pool's own share, times the evidence. The small input `revival` lets one that has fallen silent come back."""
     policy, planning = blueprint.pool("policy", *choice), blueprint.slots.planning(*choice)
     # The sweeps of `messages` bring all rewards to a step at once, unless the circuit is recurrent.
-    own = planning * (
-        policy + revival * (1.0 if blueprint.recurrent else blueprint.wiring.continuous)
-    ) + blueprint.slots.held(*choice)
+    own = (
+        planning * (policy + revival * (1.0 if blueprint.recurrent else blueprint.wiring.continuous))
+        + blueprint.slots.held(*choice)
+        + copy
+    )
     rivals = planning * blueprint.over_actions("policy", *choice[:2]) + 1 - planning
     factors = own, Branch(rivals, -1, floor=DIVISOR_FLOOR), *evidence
     blueprint.wiring.define(policy, "DLPFC", *factors, scale=scale, tau=tau)
