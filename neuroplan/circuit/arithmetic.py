@@ -41,21 +41,18 @@ class Subunits(NamedTuple):
 def fit_subunits(count: int) -> Subunits:
     """The least-squares logarithm from FLOOR to MOST_DRIVE, with log-spaced saturating subunits."""
     z = np.geomspace(FLOOR, MOST_DRIVE, 200)
-    return fit_saturating(z, np.log(z), np.ones_like(z), count)
+    fits = [
+        fit_saturating(z, np.log(z), np.ones_like(z), np.geomspace(FLOOR / below, MOST_DRIVE * above, count))
+        for below, above in product(np.exp(np.linspace(-4, 2, 13)), repeat=2)
+    ]
+    return min(fits, key=lambda fit: float(np.square(fit.log(z) - np.log(z)).sum()))
 
 
-def fit_saturating(z: Floats, curve: Floats, importance: Floats, count: int, *poles: float) -> Subunits:
-    """The sum of saturating terms, with log-spaced half-saturations, that comes closest to a curve.
-
-    Each of the `poles` adds a term that soars as z nears it.
-    """
-    fits = []
-    for below, above in product(np.exp(np.linspace(-4, 2, 13)), repeat=2):
-        half = np.append(np.geomspace(FLOOR / below, MOST_DRIVE * above, count), np.negative(poles))
-        basis = np.column_stack([np.ones_like(z), z[:, None] / (z[:, None] + half)])
-        solution = np.linalg.lstsq(basis * importance[:, None], curve * importance)[0]
-        fits.append(Subunits(float(solution[0]), solution[1:].astype(np.float64), half))
-    return min(fits, key=lambda fit: float(np.square((fit.log(z) - curve) * importance).sum()))
+def fit_saturating(z: Floats, curve: Floats, importance: Floats, half_saturations: Floats) -> Subunits:
+    """The sum of these saturating terms that comes closest to a curve."""
+    basis = np.column_stack([np.ones_like(z), z[:, None] / (z[:, None] + half_saturations)])
+    solution = np.linalg.lstsq(basis * importance[:, None], curve * importance)[0]
+    return Subunits(float(solution[0]), solution[1:].astype(np.float64), half_saturations)
 
 
 @cache

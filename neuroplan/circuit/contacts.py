@@ -22,7 +22,7 @@ class Contacts(NamedTuple):
     patterns: Any
     """(projection, place): weights that sum to 1."""
     shifts: Any
-    """(projection, source neuron). Source i has the weight at place (shift of i + j) % size onto target j."""
+    """(pool, neuron). Source i has the weight at place (shift of i + j) % size onto target j."""
     delays: Any
     """(pool, neuron), in seconds."""
     strengths: Any
@@ -30,10 +30,10 @@ class Contacts(NamedTuple):
     roles: Any
     """Each projection's row of `strengths`."""
 
-    def synapses(self, projection: int) -> tuple[Any, Any, Any]:
+    def synapses(self, projection: int, source_pool: int) -> tuple[Any, Any, Any]:
         """The sources, targets and weights, each as (source, synapse), before the targets' `strengths`."""
         places, size = np.flatnonzero(self.patterns[projection]), self.patterns.shape[1]
-        targets = (places - self.shifts[projection][:, None]) % size
+        targets = (places - self.shifts[source_pool][:, None]) % size
         sources, _, weights = np.broadcast_arrays(
             np.arange(size)[:, None], targets, self.patterns[projection, places]
         )
@@ -60,7 +60,7 @@ def draw_contacts(
     pattern = np.append(parts / TOTAL, np.zeros(size - in_degree))
     return Contacts(
         shuffled(pattern.astype(np.float32), len(roles)),
-        shuffled(np.arange(size, dtype=np.int32), len(roles)),
+        shuffled(np.arange(size, dtype=np.int32), pools),
         shuffled(np.resize(DELAYS, size), pools),
         shuffled(log_normal(size, spread), max(roles, default=0) + 1),
         np.asarray(roles, dtype=np.intp),

@@ -108,7 +108,7 @@ class Network:
                 (size, counts[pool], self.in_degree),
             )
             for rank, projection in enumerate(range(first, first + counts[pool])):
-                own, targets, weights = contacts.synapses(projection)
+                own, targets, weights = contacts.synapses(projection, projections.source[projection])
                 at = targets, rank, np.arange(self.in_degree)
                 sources[block].reshape(shape)[at] = projections.source[projection] * size + own
                 values[block].reshape(shape)[at] = (

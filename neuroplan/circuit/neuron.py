@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 from numpy.polynomial.chebyshev import chebpts1
+from scipy.optimize import least_squares
 from scipy.special import ndtr, ndtri
 from threadpoolctl import threadpool_limits
 
-from neuroplan.circuit.arithmetic import MOST_DRIVE, fit_saturating
+from neuroplan.circuit.arithmetic import MOST_DRIVE, Subunits, fit_saturating
 from neuroplan.errors import require_number
 from neuroplan.tasks.parsing import Floats
 
@@ -23,7 +24,7 @@ ROOT_CENTRE = 0.6
 """The current is a polynomial in drive^¼ − ROOT_CENTRE. Centring keeps it accurate in single precision."""
 REGULARITY_INTERVALS = 0.4
 """A spike holds the next one back for about (1 − Fano factor) / 2 of a mean interval."""
-RATIO_DEGREE = 6
+RATIO_DEGREE = 3
 _DEGREE = 11
 
 
@@ -123,7 +124,7 @@ def calibrate(neuron: Neuron, neurons: int, dt: float) -> Calibration:
     weights = (np.gradient(drives, shared) / np.sqrt(drives))[used]
     curve, noise = (
         Polynomial.fit(drives[used] ** 0.25 - ROOT_CENTRE, each[used], _DEGREE, w=w).convert().coef[::-1]
-        for each, w in ((shared, weights), (np.sqrt(variances), None))
+        for each, w in ((shared, weights), (np.sqrt(np.maximum(variances, 0)), None))
     )
     fano = float(np.interp(pivot, currents, fanos))
     return Calibration(
@@ -136,10 +137,17 @@ def current_as_ratio(neuron: Neuron, neurons: int, dt: float) -> Floats:
     """`Calibration.current` as one ratio of polynomials, for where each neuron must work it out on every tick."""
     calibration, drives = calibrate(neuron, neurons, dt), np.linspace(0.015, MOST_DRIVE**0.5, 200) ** 2
     importance = 1 / (calibration.slope(drives) * np.sqrt(drives + 0.01))
-    fastest = 1 / (neuron.refractory * neuron.peak_rate)
-    return fit_saturating(
-        drives, calibration.current(drives), importance, RATIO_DEGREE - 1, fastest
-    ).as_ratio()
+    currents = calibration.current(drives)
+
+    def fitted(logs: Floats) -> Subunits:
+        """Two terms saturate near silence, and the third soars somewhere past the highest drive."""
+        halves = np.append(np.exp(logs[:2]), -MOST_DRIVE - np.exp(logs[2]))
+        return fit_saturating(drives, currents, importance, halves)
+
+    best = least_squares(
+        lambda logs: (fitted(logs).log(drives) - currents) * importance, [-6, -2, 1], bounds=(-10, 5)
+    )
+    return fitted(best.x).as_ratio()
 
 
 def _spread_evenly(count: int, irrational: float) -> Floats:

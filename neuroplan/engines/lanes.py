@@ -99,25 +99,44 @@ def where(typing, mask, yes, no):
     return lanes(mask, yes, no), emit
 
 
-def _address(context, builder, array_type, array, index):
+def _address(context, builder, array_type, array, index, lanes):
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), _vector_type(Lanes(array_type.dtype)).as_pointer())
+    return builder.bitcast(builder.gep(data, [index]), _vector_type(lanes).as_pointer())
 
 
 @intrinsic
 def load(typing, array, index):
-    """A vector from a contiguous array, from a flat index on. Bounds are not checked."""
+    """A vector from a contiguous array, from a flat index on. Bounds are not checked.
+
+    16-bit integers come two to a lane, until they are `unpacked`.
+    """
+    lanes = FLOATS if array.dtype == types.float32 else INTS
 
     def emit(context, builder, signature, values):
-        return builder.load(_address(context, builder, array, *values), align=4)
+        return builder.load(_address(context, builder, array, *values, lanes), align=2)
 
-    return Lanes(array.dtype)(array, types.intp), emit
+    return lanes(array, types.intp), emit
+
+
+@intrinsic
+def unpacked(typing, pairs):
+    """The first and the second half of a vector's 16-bit integers, each as a vector."""
+
+    def emit(context, builder, signature, values):
+        short = builder.bitcast(values[0], ir.VectorType(ir.IntType(16), 2 * WIDTH))
+        orders = (_vector_type(INTS)(list(range(first, first + WIDTH))) for first in (0, WIDTH))
+        halves = [
+            builder.zext(builder.shuffle_vector(short, short, order), _vector_type(INTS)) for order in orders
+        ]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(INTS, 2)(INTS), emit
 
 
 @intrinsic
 def store(typing, array, index, vector):
     def emit(context, builder, signature, values):
-        builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
+        builder.store(values[2], _address(context, builder, array, *values[:2], vector), align=4)
 
     return types.none(array, types.intp, Lanes(array.dtype)), emit
 
@@ -179,3 +198,11 @@ def as_bits(typing, mask):
         return builder.zext(builder.bitcast(values[0], ir.IntType(WIDTH)), ir.IntType(64))
 
     return types.uint64(MASK), emit
+
+
+@intrinsic
+def count_bits(typing, word):
+    def emit(context, builder, signature, values):
+        return builder.ctpop(values[0])
+
+    return types.uint64(types.uint64), emit

@@ -113,7 +113,7 @@ class Spiking(Rate):
     def _pools_in_groups(self) -> int:
         pools, size = len(self.circuit.pools), self.circuit.neurons
         left_over = pools % WIDTH
-        is_quicker_alone = left_over * (size / WIDTH + 3) < 0.7 * size
+        is_quicker_alone = left_over * (rounded_up(size) / WIDTH + 2) < size
         return pools - left_over if is_quicker_alone else rounded_up(pools)
 
     def _place(self, pools: Indices, neurons: Indices) -> Indices:

@@ -64,7 +64,7 @@ class Brian2Network(Brian2):
             variables["currents.activity"].reshape(-1, size) if len(wiring["source"]) else np.zeros((0, size))
         )
         for projection, jump in enumerate(spike_jumps(physiology_of(self.circuit, self.dt), wiring)):
-            fired = on_the_way[wiring["source"][projection]]
-            _, targets, weights = contacts.synapses(projection)
+            source = wiring["source"][projection]
+            fired, (_, targets, weights) = on_the_way[source], contacts.synapses(projection, source)
             np.add.at(currents[projection], targets[fired], jump * weights[fired])
         state.hidden["currents"][trial] = currents.ravel()

@@ -5,8 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroplan.engines.cells import Integers, Singles, Unsigned
+from neuroplan.engines.cells import Singles, Unsigned
 from neuroplan.engines.epoch import Ticks
+
+Bits = NDArray[np.uint64]
+"""A bit for each neuron, 64 to a word."""
 
 MODULATOR, FACTOR, DIVISOR, LOGARITHMIC, LINEAR = range(5)
 """What a branch does with its input. A factor or divisor has a gain of exactly ±1, and needs no logarithm."""
@@ -17,9 +20,8 @@ class Layout(NamedTuple):
     """Neurons in a pool. Arrays over all neurons have no gaps."""
     row: int
     """The same, rounded up to whole vectors: the length of a projection's currents."""
-    patterns: Integers
-    """(projection, place), with the places going round twice. An entry's upper half is the weight WIDTH places on."""
-    shifts: Unsigned
+    patterns: NDArray[np.uint16]
+    """(projection, place), with the places going round so that a row can start at any."""
     sources: Unsigned
     decays: Singles
     jumps: Singles
@@ -40,9 +42,11 @@ class Layout(NamedTuple):
     subunits: Singles
     current: Singles
     """For a drive, as a ratio of polynomials."""
-    pool_of: Unsigned
+    shifts: Unsigned
     delays: Unsigned
-    """Each neuron's, in ticks."""
+    """The few that there are, in ticks."""
+    has_delay: Bits
+    """(delay, word)."""
     watched: Unsigned
     """Where each recorded voltage lies among the neurons, and then each recorded input in `Scratch.z`."""
     watched_voltages: int
@@ -52,10 +56,8 @@ class Synapses(NamedTuple):
     """The state that only a network has, with a row per trial."""
 
     currents: Singles
-    queue: Unsigned
-    """(trial, tick % length, entry): each pool's neurons whose spikes arrive on each of the coming ticks."""
-    queued: Unsigned
-    """(trial, tick % length, pool): how many they are."""
+    fired: Bits
+    """(trial, tick % length, word): who fired on each of the last ticks."""
     samples: Singles
     """(trial, tick, watched)."""
 
@@ -77,6 +79,10 @@ class Scratch(NamedTuple):
     exponents: Singles
     pushes: Singles
     """What each neuron's current adds to its voltage on a step."""
-    fired: NDArray[np.uint64]
-    """A bit for each neuron."""
+    arriving: Bits
+    arrivals: Unsigned
+    """The shift of each neuron whose spike arrives on this tick."""
+    first_arrival: Unsigned
+    first_fired: Unsigned
+    """For each pool and one more, how many of the earlier pools' spikes arrive, and are fired, on this tick."""
     rates: Singles

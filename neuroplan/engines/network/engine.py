@@ -10,7 +10,7 @@ from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.circuit.network import Connectivity, Network
 from neuroplan.circuit.neuron import calibrate, current_as_ratio
 from neuroplan.engines.base import Epoch, Probes, Seeds, State
-from neuroplan.engines.cells import Integers, Singles, Unsigned
+from neuroplan.engines.cells import Singles, Unsigned
 from neuroplan.engines.compiled import (
     NEVER_FIRES,
     Compiled,
@@ -45,11 +45,10 @@ def _operations(circuit: Circuit) -> Unsigned:
     return np.select(list(rules.values()), list(rules), arrays.LOGARITHMIC).astype(np.uint32)
 
 
-def _packed(patterns: Singles) -> Integers:
-    size, parts = patterns.shape[1], np.rint(patterns * TOTAL).astype(np.uint32)
-    pairs = parts | np.roll(parts, -WIDTH, axis=1) << 16
+def _going_round(patterns: Singles) -> NDArray[np.uint16]:
+    size = patterns.shape[1]
     places = np.arange(size + rounded_up(size, 8 * WIDTH)) % size
-    return np.asarray(pairs.take(places, axis=1).view(np.int32))
+    return np.asarray(np.rint(patterns * TOTAL).astype(np.uint16).take(places, axis=1))
 
 
 def _z_rows(circuit: Circuit, watched: Indices) -> Indices:
@@ -71,7 +70,7 @@ class SingleNeurons(Compiled):
         self.network = network = Network(circuit, self.connectivity)
         self._rewiring = Rewiring(network, dt)
         rewired, size = network.dale.circuit, circuit.neurons
-        self._length = rounded_up(network.n_neurons, _BITS)
+        self._length = rounded_up(network.n_neurons + 1, _BITS)
         somas = spiking_somas(rewired, dt, probes, lambda pools, neurons: pools * size + neurons)
         self.somas = somas._replace(
             gains=padded(somas.gains), biases=padded(somas.biases, filling=NEVER_FIRES)
@@ -88,11 +87,11 @@ class SingleNeurons(Compiled):
             np.nonzero(watched[:, None] == branches.pool),
         )
         decays = np.exp(-self.tick / dale.tau)
+        delays = np.maximum(np.rint(contacts.delays / self.tick), 1)
         return arrays.Layout(
             size=size,
             row=row,
-            patterns=_packed(contacts.patterns),
-            shifts=contacts.shifts.astype(np.uint32),
+            patterns=_going_round(contacts.patterns),
             sources=projections.source.astype(np.uint32),
             decays=decays.astype(np.float32),
             jumps=((1 - decays) / (self.circuit.neuron.peak_rate * self.tick * TOTAL)).astype(np.float32),
@@ -108,8 +107,13 @@ class SingleNeurons(Compiled):
             first_branch=_firsts(branches.pool, pools),
             subunits=subunits_of(self.circuit),
             current=current_as_ratio(self.circuit.neuron, size, self.dt).astype(np.float32),
-            pool_of=np.arange(pools, dtype=np.uint32).repeat(size),
-            delays=np.maximum(np.rint(contacts.delays.ravel() / self.tick), 1).astype(np.uint32),
+            shifts=np.resize(contacts.shifts, self._length + _BITS).astype(np.uint32),
+            delays=np.unique(delays).astype(np.uint32),
+            has_delay=np.packbits(
+                padded(np.unique(delays)[:, None] == delays.ravel(), self._length) > 0,
+                axis=1,
+                bitorder="little",
+            ).view(np.uint64),
             watched=np.append(
                 watched * size + neurons, row * z_rows[watched_branches] + neurons[whose]
             ).astype(np.uint32),
@@ -129,7 +133,10 @@ class SingleNeurons(Compiled):
             products=zeros((row,)),
             exponents=zeros((row,)),
             pushes=padded([], self._length + row, NEVER_FIRES),
-            fired=zeros((self._length // _BITS,), np.uint64),
+            arriving=zeros((self._length // _BITS,), np.uint64),
+            arrivals=zeros((self._length + _BITS,), np.uint32),
+            first_arrival=zeros(self._layout.first_branch.shape, np.uint32),
+            first_fired=zeros(self._layout.first_branch.shape, np.uint32),
             rates=zeros(self.somas.synapse_speeds.shape),
         )
 
@@ -139,11 +146,10 @@ class SingleNeurons(Compiled):
         state = super().start(seeds, rest.rates, first_tick, last_tick)
         currents = zeros((trials, len(dale.tau), layout.row))
         currents[:] = self._rewiring.first_currents(rest)[..., None]
-        ticks_ahead = 1 << int(layout.delays.max()).bit_length()
+        ticks_kept = 1 << int(layout.delays.max()).bit_length()
         state.hidden["synapses"] = arrays.Synapses(
             currents=currents,
-            queue=np.empty((trials, ticks_ahead, self._length), dtype=np.uint32),
-            queued=zeros((trials, ticks_ahead, rest.rates.shape[1]), np.uint32),
+            fired=zeros((trials, ticks_kept, self._length // _BITS), np.uint64),
             samples=np.zeros((trials, last_tick, len(layout.watched)), dtype=np.float32),
         )
         state.hidden["rest"] = rest

@@ -1,7 +1,7 @@
 """The compiled loop of the `network` engine.
 
 Vectors run across the neurons of a pool. Each neuron has a current for each projection that reaches it. A spike
-waits out its neuron's delay in its pool's queue. Each projection then adds up a row of weights for each spike that
+waits out its neuron's delay as a bit. Each projection then adds up a row of weights for each spike that
 has arrived. Weights are 16-bit integers, two to a lane, which halves that work.
 """
 
@@ -17,25 +17,28 @@ from neuroplan.engines import cells
 from neuroplan.engines.cells import Singles, Somas, Trials, Unsigned
 from neuroplan.engines.epoch import Readout
 from neuroplan.engines.lane_math import Vector, clip, exp
-from neuroplan.engines.lanes import WIDTH, as_bits, load, repeated, store, to_float, where
+from neuroplan.engines.lanes import (
+    WIDTH,
+    as_bits,
+    count_bits,
+    load,
+    repeated,
+    store,
+    to_float,
+    unpacked,
+    where,
+)
 from neuroplan.engines.network.arrays import (
     DIVISOR,
     FACTOR,
     LOGARITHMIC,
     MODULATOR,
+    Bits,
     Layout,
     Scratch,
     Settings,
     Synapses,
 )
-
-
-class _Arrivals(NamedTuple):
-    """One trial's `Synapses`, with this tick's queue."""
-
-    currents: Singles
-    queue: Unsigned
-    queued: Unsigned
 
 
 class _Projection(NamedTuple):
@@ -69,36 +72,36 @@ def _filter(
 def _filter_pair(
     layout: Layout, own: _Projection, currents: Singles, z: Singles, at: int, pairs: Vector
 ) -> None:
-    _filter(layout, own, currents, z, at, pairs & 0xFFFF)
-    _filter(layout, own, currents, z, at + WIDTH, pairs >> 16)
+    first, second = unpacked(pairs)
+    _filter(layout, own, currents, z, at, first)
+    _filter(layout, own, currents, z, at + WIDTH, second)
 
 
 @helper
-def _deliver(layout: Layout, projection: int, own: _Projection, arrivals: _Arrivals, z: Singles) -> None:
+def _deliver(layout: Layout, projection: int, own: _Projection, currents: Singles, work: Scratch) -> None:
     """Add up the arriving spikes' rows of weights, eight vectors of targets at a time."""
     patterns, source = layout.patterns, layout.sources[projection]
-    first = np.uintp(source * layout.size)
     for block in range(0, layout.row, 8 * WIDTH):
         pattern = np.intp(projection) * patterns.shape[1] + block
         a = b = c = d = repeated(0)
-        for entry in range(first, first + arrivals.queued[source]):
-            at = pattern + layout.shifts[projection, arrivals.queue[entry]]
+        for entry in range(work.first_arrival[source], work.first_arrival[source + 1]):
+            at = pattern + work.arrivals[entry]
             a, b = a + load(patterns, at), b + load(patterns, at + 2 * WIDTH)
             c, d = c + load(patterns, at + 4 * WIDTH), d + load(patterns, at + 6 * WIDTH)
-        _filter_pair(layout, own, arrivals.currents, z, block, a)
-        _filter_pair(layout, own, arrivals.currents, z, block + 2 * WIDTH, b)
-        _filter_pair(layout, own, arrivals.currents, z, block + 4 * WIDTH, c)
-        _filter_pair(layout, own, arrivals.currents, z, block + 6 * WIDTH, d)
+        _filter_pair(layout, own, currents, work.z, block, a)
+        _filter_pair(layout, own, currents, work.z, block + 2 * WIDTH, b)
+        _filter_pair(layout, own, currents, work.z, block + 4 * WIDTH, c)
+        _filter_pair(layout, own, currents, work.z, block + 6 * WIDTH, d)
 
 
 @helper
 def _sum_inputs(
-    layout: Layout, branch: int, constant: float, weights: Singles, arrivals: _Arrivals, z: Singles
+    layout: Layout, branch: int, constant: float, weights: Singles, currents: Singles, work: Scratch
 ) -> None:
     row, to = layout.row, np.intp(layout.z_at[branch])
     first, end = layout.first_projection[branch], layout.first_projection[branch + 1]
     for at in range(0, row if first == end else 0, WIDTH):
-        store(z, to + at, repeated(constant))
+        store(work.z, to + at, repeated(constant))
     for projection in range(first, end):
         own = _Projection(
             currents_at=int(np.intp(projection) * row),
@@ -111,7 +114,7 @@ def _sum_inputs(
             tonic=weights[projection] * layout.tonic[projection],
             constant=constant * (projection == first),
         )
-        _deliver(layout, projection, own, arrivals, z)
+        _deliver(layout, projection, own, currents, work)
 
 
 @helper
@@ -144,13 +147,13 @@ def _apply_branch(
 
 @helper
 def _find_pushes(
-    layout: Layout, somas: Somas, arrivals: _Arrivals, settings: Settings, trial: int, work: Scratch
+    layout: Layout, somas: Somas, currents: Singles, settings: Settings, trial: int, work: Scratch
 ) -> None:
     weights, row = settings.weights[trial], layout.row
     for pool in range(len(layout.first_branch) - 1):
         products, exponents, has_exponents = work.z[:row], work.z[row:], False
         for branch in range(layout.first_branch[pool], layout.first_branch[pool + 1]):
-            _sum_inputs(layout, branch, settings.inputs[trial, branch], weights, arrivals, work.z)
+            _sum_inputs(layout, branch, settings.inputs[trial, branch], weights, currents, work)
             _apply_branch(layout, branch, settings.bends[trial, branch], products, exponents, work)
             if layout.operations[branch] >= LOGARITHMIC:
                 exponents, has_exponents = work.exponents, True
@@ -174,37 +177,58 @@ def _find_pushes(
 
 
 @helper
-def _fire(somas: Somas, trials: Trials, trial: int, work: Scratch) -> None:
+def _fire(somas: Somas, trials: Trials, trial: int, pushes: Singles, words: Bits) -> None:
     voltages, free_at, tick = trials.voltages[trial], trials.free_at[trial], trials.clock[trial]
     generator = cells.generator_of(trials, trial)
-    for word in range(len(work.fired)):
+    for word in range(len(words)):
         bits = np.uint64(0)
         for bit in range(0, 64, WIDTH):
             at = 64 * word + bit
-            generator, fired = cells.fire(
-                somas, load(work.pushes, at), voltages, free_at, at, tick, generator
-            )
+            generator, fired = cells.fire(somas, load(pushes, at), voltages, free_at, at, tick, generator)
             bits |= as_bits(fired) << np.uint64(bit)
-        work.fired[word] = bits
+        words[word] = bits
     trials.generators[trial, 0] = generator[0]
 
 
 @helper
-def _send(layout: Layout, somas: Somas, queue: Unsigned, queued: Unsigned, tick: int, work: Scratch) -> None:
-    """Queue this tick's spikes, and find each pool's rate."""
-    rates, last = work.rates, len(queued) - 1
-    for at in range(0, len(rates), WIDTH):
-        store(rates, at, repeated(0.0))
-    for word in range(len(work.fired)):
-        bits = work.fired[word]
-        while bits:
-            neuron = np.uintp(64 * word) + np.uintp(trailing_zeros(bits))
-            bits &= bits - np.uint64(1)
-            pool, due = layout.pool_of[neuron], np.uintp((tick + layout.delays[neuron]) & last)
-            first = np.uintp(pool * layout.size)
-            queue[due, first + queued[due, pool]] = neuron - first
-            queued[due, pool] += 1
-            rates[pool] += np.float32(somas.rate_per_spike)
+def _count_by_pool(words: Bits, size: int, firsts: Unsigned) -> None:
+    """How many bits are set before each pool's first."""
+    word = count = np.uintp(0)
+    for pool in range(len(firsts)):
+        start = np.uintp(pool * size)
+        while word < start >> np.uintp(6):
+            word, count = word + np.uintp(1), count + count_bits(words[word])
+        below = (np.uintp(1) << (start & np.uintp(63))) - np.uintp(1)
+        firsts[pool] = count + count_bits(words[word] & below)
+
+
+@helper
+def _list_arrivals(layout: Layout, fired: Bits, tick: int, work: Scratch) -> None:
+    arriving, count = work.arriving, np.uintp(0)
+    for word in range(len(arriving)):
+        arriving[word] = 0
+    for kind, delay in enumerate(layout.delays):
+        then, has_delay = fired[(tick - delay) & (len(fired) - 1)], layout.has_delay[kind]
+        for word in range(len(arriving)):
+            arriving[word] |= then[word] & has_delay[word]
+    for word in range(len(arriving)):
+        bits = arriving[word]
+        entry, count = count, count + count_bits(bits)
+        # Four at a time, whether or not there are so many: a branch for each would often be mispredicted.
+        while True:
+            for _ in range(4):
+                work.arrivals[entry] = layout.shifts[np.uintp(64 * word) + np.uintp(trailing_zeros(bits))]
+                entry, bits = entry + np.uintp(1), bits & (bits - np.uint64(1))
+            if not bits:
+                break
+    _count_by_pool(arriving, layout.size, work.first_arrival)
+
+
+@helper
+def _find_rates(layout: Layout, somas: Somas, fired: Bits, work: Scratch) -> None:
+    _count_by_pool(fired, layout.size, work.first_fired)
+    for pool in range(len(work.first_fired) - 1):
+        work.rates[pool] = (work.first_fired[pool + 1] - work.first_fired[pool]) * somas.rate_per_spike
 
 
 @helper
@@ -227,16 +251,14 @@ def advance(
     """Run every trial to the end of its epoch, or until `trials.spikes` is full."""
     until, spike_count = settings.until, 0
     for trial in range(len(trials.clock)):
-        queue, queued, unread = synapses.queue[trial], synapses.queued[trial], max(trials.clock[trial], 0)
+        fired, unread = synapses.fired[trial], max(trials.clock[trial], 0)
         while cells.may_go_on(somas, trials, trial, until, spike_count):
             tick = trials.clock[trial]
-            now = tick & (len(queued) - 1)
-            arrivals = _Arrivals(synapses.currents[trial], queue[now], queued[now])
-            _find_pushes(layout, somas, arrivals, settings, trial, work)
-            for pool in range(queued.shape[1]):
-                queued[now, pool] = 0
-            _fire(somas, trials, trial, work)
-            _send(layout, somas, queue, queued, tick, work)
+            now = fired[tick & (len(fired) - 1)]
+            _list_arrivals(layout, fired, tick, work)
+            _find_pushes(layout, somas, synapses.currents[trial], settings, trial, work)
+            _fire(somas, trials, trial, work.pushes, now)
+            _find_rates(layout, somas, now, work)
             if tick >= 0 and len(layout.watched):
                 _sample(layout, somas, trials.voltages[trial], work.z, synapses.samples[trial, tick])
             unread, spike_count = cells.end_tick(
