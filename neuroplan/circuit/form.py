@@ -50,11 +50,7 @@ class Terms(NamedTuple):
     """(term, 2): the slot values that multiply the weight. Value 0 is always 1."""
 
     def weights_given(self, slot_values: Floats) -> Floats:
-        weights = self.weight[None].repeat(len(slot_values), axis=0)
-        for column in self.slots.T:
-            varying = np.flatnonzero(column)
-            weights[:, varying] *= slot_values[:, column[varying]]
-        return weights
+        return self.weight * slot_values.take(self.slots[:, 0], 1) * slot_values.take(self.slots[:, 1], 1)
 
     def sums(self, branches: int) -> sparse.csr_array:
         """(branch, term): adds up each branch's terms."""
@@ -117,7 +113,8 @@ class Circuit:
 
     def find(self, label: str) -> pd.DataFrame:
         """The pools with this label, with their positions in the column `index`."""
-        return self.pools.reset_index(drop=True).reset_index().loc[lambda pools: pools.label == label]
+        found = np.flatnonzero(self.pools.label.to_numpy() == label)
+        return self.pools.iloc[found].set_axis(found).assign(index=found)
 
     @cached_property
     def input_sums(self) -> sparse.csr_array:

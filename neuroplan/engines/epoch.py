@@ -65,6 +65,9 @@ class Change(NamedTuple):
     offset: Floats
 
 
+_NO_CHANGE = Change(np.ones((0, 0)), np.zeros((0, 0)))
+
+
 @dataclass(frozen=True)
 class Epoch:
     """Making one costs nothing. An engine reads the slots and changes, or else asks for plain weights."""
@@ -82,7 +85,9 @@ class Epoch:
         acting = [
             (effect.within(size), rows) for effect, rows in self.acting if effect.site == site and rows.any()
         ]
-        shape = (len(self.slots) if acting else 0, size)
+        if not acting:
+            return _NO_CHANGE
+        shape = len(self.slots), size
         scale, offset = np.ones(shape), np.zeros(shape)
         for effect, rows in acting:
             at = np.flatnonzero(rows)[:, None], effect.targets

@@ -34,9 +34,9 @@ class _Stage(NamedTuple):
 
 
 def _sums(owners: Indices, count: int) -> sparse.csr_array:
-    return sparse.csr_array(
-        (np.ones(len(owners)), (owners, np.arange(len(owners)))), shape=(count, len(owners))
-    )
+    """(owner, entry): adds up each owner's entries, which are in order."""
+    firsts = owners.searchsorted(np.arange(count + 1))
+    return sparse.csr_array((np.ones(len(owners)), np.arange(len(owners)), firsts), (count, len(owners)))
 
 
 class Messages(Engine):

@@ -99,7 +99,7 @@ class Batch:
 
     @property
     def now(self) -> Floats:
-        return self.state.clock.astype(np.float64) * self.engine.tick
+        return np.multiply(self.state.clock, self.engine.tick)
 
     def on_tick(self, time: ArrayLike) -> Floats:
         """The nearest time at which the engine can stop."""
@@ -108,7 +108,9 @@ class Batch:
     def set(self, slot: str, values: ArrayLike, rows: Any = slice(None), index: Any = ...) -> None:
         """Set `slot[index]` on some rows. `values` is broadcast to (row, *shape of slot[index])."""
         positions = self.engine.circuit.slots[slot][index]
-        self.slots[self._rows[rows].reshape(-1, *[1] * positions.ndim), positions] = values
+        if not isinstance(rows, slice):
+            rows = self._rows[rows].reshape(-1, *[1] * positions.ndim)
+        self.slots[rows, positions] = values
 
     def read(self, pools: NDArray[np.int64], rows: Any = slice(None)) -> Floats:
         """The filtered rates of `pools` (row, ...), or of the same pools on every row. Pool −1 reads as 0."""
@@ -118,10 +120,10 @@ class Batch:
     def run_until(self, time: ArrayLike, readout: Readout | None = None, rows: Any = slice(None)) -> Rows:
         """Run some rows to this time, or until their readout crosses its bound. Returns which of them crossed."""
         preparation, clock = self.preparation, self.state.clock
-        end, crossed = clock.copy(), np.zeros(len(self), dtype=np.bool_)
+        end, crossed = clock.copy(), np.zeros(len(clock), dtype=np.bool_)
         end[rows] = np.minimum(preparation.ticks(time), preparation.last_tick)
         spans = self._spans(clock)
-        while (running := (clock < end) & ~crossed).any():
+        while np.count_nonzero(running := clock < end):
             if preparation.stop.is_set():
                 raise CancelledError
             until = np.where(running, np.minimum(end, self._next_change(spans)), clock)
@@ -130,8 +132,10 @@ class Batch:
                 trigger.mark(self.trials[affected])
             effects = list(zip(preparation.effects, acting, strict=True))
             epoch = Epoch(self.engine.circuit, self.slots, until, readout or self._no_readout, effects)
-            self.engine.make_room(self.state, int(until.max()))
-            crossed |= self.engine.advance(self.state, epoch)
+            self.engine.make_room(self.state, max(until.tolist()))
+            decided = self.engine.advance(self.state, epoch)
+            if readout:
+                crossed[decided], end[decided] = True, clock[decided]
             if self.every:
                 due = (clock - preparation.onset_tick) % preparation.ticks(self.every[0]) == 0
                 self.every[1](np.flatnonzero(running & due))

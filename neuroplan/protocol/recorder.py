@@ -84,7 +84,8 @@ class Recorder:
     def take(self, batch: Batch) -> Piece:
         state = batch.state
         bins = self._bins(state.clock)
-        rates = state.binned[:, : bins.max()][np.arange(bins.max()) < bins[:, None]].take(self._pools, axis=1)
+        whole = [each[:count] for each, count in zip(state.binned, bins.tolist(), strict=True)]
+        rates = np.concatenate(whole).take(self._pools, axis=1)
         rates *= self._circuit.neuron.peak_rate / max(self._probes.ticks_per_bin, 1)
         spikes = [np.concatenate(pieces) for pieces in state.spikes] if self._units else []
         counts = sum(

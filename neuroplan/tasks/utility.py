@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, logit
@@ -29,7 +30,7 @@ class Utility:
     status_quo: float = 0.0
     """The reward of nothing happening, which a trial earns on each step after a terminal state."""
 
-    @property
+    @cached_property
     def neutral(self) -> float:
         return float(self(np.array([self.status_quo]))[0])
 

@@ -83,6 +83,8 @@ class Scene:
     """The events that arriving here counts as, and on which trials."""
 
     def where(self, kept: Mask) -> "Scene":
+        if np.count_nonzero(kept) == len(kept):
+            return self
         arrays = self.trials, self.states, self.observed, self.options, self.rewards, self.over
         return Scene(self.step, *(each[kept] for each in arrays))  # type: ignore[arg-type]
 

@@ -100,9 +100,7 @@ class TaskWorld(World):
         return np.column_stack(by_action)
 
     def transition_of(self, states: Indices, actions: Indices, arrivals: Indices) -> Indices:
-        return np.searchsorted(
-            self._keys, (states * len(self.actions) + actions) * len(self.states) + arrivals
-        )
+        return self._keys.searchsorted((states * len(self.actions) + actions) * len(self.states) + arrivals)
 
     @cached_property
     def _keys(self) -> Indices:
