@@ -113,7 +113,7 @@ def load(typing, array, index):
     lanes = FLOATS if array.dtype == types.float32 else INTS
 
     def emit(context, builder, signature, values):
-        return builder.load(_address(context, builder, array, *values, lanes), align=2)
+        return builder.load(_address(context, builder, array, values[0], values[1], lanes), align=2)
 
     return lanes(array, types.intp), emit
 
@@ -136,7 +136,7 @@ def unpacked(typing, pairs):
 @intrinsic
 def store(typing, array, index, vector):
     def emit(context, builder, signature, values):
-        builder.store(values[2], _address(context, builder, array, *values[:2], vector), align=4)
+        builder.store(values[2], _address(context, builder, array, values[0], values[1], vector), align=4)
 
     return types.none(array, types.intp, Lanes(array.dtype)), emit
 
