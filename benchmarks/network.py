@@ -12,7 +12,6 @@ from benchmarks.measure import Result, one_core, peak_gigabytes, processor_time,
 from benchmarks.peers import brian2_standalone
 from benchmarks.spiking import disagreement, pool_counts
 from neuroplan.engines.brian2.network_engine import Brian2Network
-from neuroplan.engines.lanes import WIDTH
 from neuroplan.protocol.batch import WARM_UP
 
 SECONDS = WARM_UP + npl.Timing().baseline + 1
@@ -51,7 +50,7 @@ def _against_brian2(network: npl.Network) -> Iterator[Result]:
         return seconds / _TRIALS, recording
 
     ours, recording = time_ours()
-    note = f"{network.n_synapses:,} synapses; {SECONDS / ours:.1f} × real time; vectors of {WIDTH}"
+    note = f"{network.n_synapses:,} synapses; {SECONDS / ours:.1f} × real time"
     yield Result(
         f"network, {network.n_neurons:,} neurons", events / ours / 1e9, "billion synaptic events/s", note=note
     )

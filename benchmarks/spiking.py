@@ -60,18 +60,20 @@ def _against_peers(circuit: npl.Circuit, neuron_steps: float) -> Iterator[Result
         # Timed again right after each peer, as a shared machine's speed drifts.
         return Result(f"  against {peer}", theirs / time_ours()[0], "×", at_least=target, note=note)
 
-    for peer, target, cheap in (("Brian2 standalone", 40, False), ("Brian2 with cheap noise", 14, True)):
+    for peer, target, cheap in (("Brian2 standalone", 100, False), ("Brian2 with cheap noise", 14, True)):
         spent: list[float] = []
-        fewer = ceil(4 * neuron_steps / target / per_trial)
+        fewer = ceil(4 * neuron_steps / (14 if cheap else 40) / per_trial)
         other = plan_for_a_second(circuit, fewer, engine=brian2_standalone.engine(spent, cheap_noise=cheap))
         yield ratio(peer, target, sum(spent) / fewer, other)
 
-    runs = []
-    # Which batch suits XLA and the caches depends on the circuit, so the best of several stands.
-    for batch in (each for each in (1, 4, 32) if each * circuit.n_neurons < 500_000):
-        spent, fewer = [], batch * ceil(trials / 2 / batch)
-        with one_core():
-            other = plan_for_a_second(circuit, fewer, engine=jax_loop.engine(spent, batch=batch))
-        runs.append((sum(spent) / fewer, batch, other))
-    best, batch, other = min(runs, key=lambda run: run[0])
-    yield ratio(f"JAX with cheap noise, in batches of {batch}", 3, best, other)
+    for name, noise_pair in (("cheap", jax_loop.hashed_noise), ("tabled", jax_loop.tabled_noise)):
+        runs = []
+        # Which batch suits XLA and the caches depends on the circuit, so the best of several stands.
+        for batch in (each for each in (1, 4, 32) if each * circuit.n_neurons < 500_000):
+            spent, fewer = [], batch * ceil(trials / 2 / batch)
+            with one_core():
+                engine = jax_loop.engine(spent, batch=batch, noise_pair=noise_pair)
+                other = plan_for_a_second(circuit, fewer, engine=engine)
+            runs.append((sum(spent) / fewer, batch, other))
+        best, batch, other = min(runs, key=lambda run: run[0])
+        yield ratio(f"JAX with {name} noise, in batches of {batch}", 3, best, other)

@@ -60,8 +60,11 @@ def gain_share(task: npl.Task, achieved: float) -> float:
     return float((achieved - chance) / (best.expected_return - chance))
 
 
-def at_defaults(settings: Settings, horizons: Sequence[int | None], trials: int = 4) -> pd.DataFrame:
-    """A row for each random task, each with a wiring seed of its own."""
+def at_defaults(settings: Settings, horizons: Sequence[int | None], trials: int = 24) -> pd.DataFrame:
+    """A row for each random task, each with a wiring seed of its own.
+
+    Noise settles the policy in a state where two actions tie, so the mean rates of a few trials say little.
+    """
     rng, rows = np.random.default_rng([settings.seed, 1]), []
     for number, horizon in enumerate(horizons):
         task = random_task(rng, horizon)

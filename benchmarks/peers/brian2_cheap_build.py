@@ -1,4 +1,4 @@
-"""Build the `brian2` engine's program with our cheap noise, in single precision, in a loop that can vectorise."""
+"""Build the `brian2` engine's program with cheap noise, in single precision, in a loop that can vectorise."""
 
 import brian2 as b2
 import numpy as np

@@ -1,4 +1,4 @@
-"""The spiking circuit as a hand-vectorised JAX loop, with a hash generator and our cheap noise.
+"""The spiking circuit as a hand-vectorised JAX loop, with either of two cheap kinds of noise.
 
 It is tuned for XLA on one core. Trials lie on the last axis, so that gathers move whole vectors. Sums over
 synapses are padded gathers, since scatters are slow. XLA fuses only loops with one output, so the refractory
@@ -46,7 +46,8 @@ def take(rows: jax.Array, index: np.ndarray) -> jax.Array:
     return rows.at[index].get(mode="promise_in_bounds")
 
 
-def noise_pair(counter: jax.Array) -> list[jax.Array]:
+def hashed_noise(v: jax.Array, key: jax.Array) -> list[jax.Array]:
+    counter = jax.lax.iota(jnp.uint32, v.size).reshape(v.shape) + key
     word = (counter ^ (counter >> 16)) * jnp.uint32(0x7FEB352D)
     word = (word ^ (word >> 15)) * jnp.uint32(0x846CA68B)
     word = (word ^ (word >> 16)).view(jnp.int32)
@@ -54,7 +55,15 @@ def noise_pair(counter: jax.Array) -> list[jax.Array]:
     return [each * (each * each + NOISE_BEND) for each in uniforms]
 
 
-def loop_for(circuit: Circuit, dt: float, probed: int) -> Callable:
+def tabled_noise(v: jax.Array, key: jax.Array) -> list[jax.Array]:
+    """Our way, as XLA does it best: all neurons read one slice, from a white table that goes round twice."""
+    white = np.fft.irfft(np.sign(np.fft.rfft(np.random.default_rng(0).normal(size=v.size))), v.size)
+    table = jnp.asarray(np.tile((white - white.mean()) / white.std() * NOISE_SD, 2), jnp.float32)
+    places = (each % v.size for each in (key, key * jnp.uint32(0x846CA68B) >> 4))
+    return [jax.lax.dynamic_slice(table, (place,), (v.size,)).reshape(v.shape) for place in places]
+
+
+def loop_for(circuit: Circuit, dt: float, probed: int, noise_pair: Callable) -> Callable:
     cell, branches, single = (
         physiology_of(circuit, dt),
         circuit.branches,
@@ -91,7 +100,7 @@ def loop_for(circuit: Circuit, dt: float, probed: int) -> Callable:
     def tick(epoch, carry, key):
         traces, v, current = carry
         push = gains * current + biases
-        for noise in noise_pair(jax.lax.iota(jnp.uint32, v.size).reshape(v.shape) + key):
+        for noise in noise_pair(v, key):
             moved = v * (1 - leak) + push + kick * noise
             v = jnp.where(v < HELD / 2, v - HELD, jnp.where(moved > 1, HELD * (dead - 1), moved))
         fired = v <= HELD * (dead - 2)
@@ -110,7 +119,7 @@ def loop_for(circuit: Circuit, dt: float, probed: int) -> Callable:
     return jax.jit(run)
 
 
-def engine(seconds: list[float], *, batch: int) -> type[Engine]:
+def engine(seconds: list[float], *, batch: int, noise_pair: Callable) -> type[Engine]:
     """An engine for open-loop trials, `batch` at a time, that adds the time of each epoch to `seconds`."""
 
     class Jax(Engine):
@@ -118,7 +127,7 @@ def engine(seconds: list[float], *, batch: int) -> type[Engine]:
 
         def __init__(self, circuit: Circuit, dt: float, noise: bool, probes: Probes) -> None:
             super().__init__(circuit, dt, noise, probes)
-            self.loop, self.compiled = loop_for(circuit, dt, int(probes.neurons[0])), {}
+            self.loop, self.compiled = loop_for(circuit, dt, int(probes.neurons[0]), noise_pair), {}
 
         def start(self, seeds: np.ndarray, traces: np.ndarray, first_tick: int, last_tick: int) -> State:
             state = self.new_state(traces.astype(np.float32), first_tick, last_tick)
