@@ -52,19 +52,29 @@ def overview(recording: Recording, trial: int | None = None) -> Figure:
 
     has_rates = one.rates is not None and one.pools is not None
     regions = _in_order(one.pools.region) if one.pools is not None and has_rates else []
+    has_behaviour = "choice" in trials or not (len(one.units) or regions)
     figure = new_figure(10.5 if len(one.units) and regions else 7.0, 6.2)
     # Fixed margins: constrained layout would draw this many axes twice, which takes longer than the simulation.
     figure.set_layout_engine("none")
-    widths = [1.0] * bool(len(one.units)) + [1.25] * bool(regions) + [0.7]
+    widths = [1.0] * bool(len(one.units)) + [1.25] * bool(regions) + [0.7] * has_behaviour
     grid = figure.add_gridspec(
-        1, len(widths), width_ratios=widths, left=0.075, right=0.985, top=0.87, bottom=0.08, wspace=0.3
+        1,
+        len(widths),
+        width_ratios=widths,
+        left=0.075,
+        right=0.985 if has_behaviour else 0.94,
+        top=0.87,
+        bottom=0.08,
+        wspace=0.3,
     )
     timed: list[Axes] = []
     if len(one.units):
         timed.append(_spikes_by_region(figure.add_subplot(grid[0]), one, event, window))
         _name_events(timed[0], window, events, f"Spikes on trial {trial}")
     if regions:
-        rows = grid[-2].subgridspec(len(regions), 2, width_ratios=[1, 0.4], hspace=0.22, wspace=0)
+        rows = grid[-1 - has_behaviour].subgridspec(
+            len(regions), 2, width_ratios=[1, 0.4], hspace=0.22, wspace=0
+        )
         axes = [figure.add_subplot(rows[row, 0]) for row in range(len(regions))]
         _pool_rates(axes, regions, one, window)
         _name_events(axes[0], window, events, f"Pool rates on trial {trial}")
@@ -74,9 +84,15 @@ def overview(recording: Recording, trial: int | None = None) -> Figure:
         ax.vlines(
             list(events.values()), 0, 1, GREY, linewidth=0.5, transform=ax.get_xaxis_transform(), zorder=0
         )
-    upper, lower = map(figure.add_subplot, grid[-1].subgridspec(2, 1, hspace=0.45))  # type: ignore[call-overload]
-    _behaviour(upper, lower, recording)
+    if has_behaviour:
+        column = grid[-1].subgridspec(2, 1, hspace=0.45)
+        _behaviour(figure.add_subplot(column[0]), figure.add_subplot(column[1]), recording)
     return figure
+
+
+def _shortened(name: str, most: int) -> str:
+    """Paths and pools' names often differ only at their ends, so the middle is left out."""
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 
 def _in_order(regions: "pd.Series[Any]") -> list[str]:
@@ -134,14 +150,14 @@ def _pool_rates(axes: list[Axes], regions: list[str], one: Recording, window: tu
         # The most active, in the order of the plan.
         shown = pools.loc[mean.nlargest(_MOST_POOLS).index].sort_values("step", kind="stable").index
         for index, pool in enumerate(shown):
-            name = plain(pool.removeprefix(label).strip(" ()") or label)
+            name = plain(_shortened(pool.removeprefix(label).strip(" ()") or label, 22))
             colour = region_colour(region) if len(shown) == 1 else CONDITION_COLOURS[index]
             ax.plot(rates.time, rates.sel(pool=pool), color=colour, linewidth=1.1)
             if len(shown) > 1:
                 ax.text(
                     1.02,
                     0.74 - 0.18 * index,
-                    name[:22],
+                    name,
                     color=colour,
                     fontsize=7,
                     transform=ax.transAxes,
@@ -178,7 +194,9 @@ def _behaviour(upper: Axes, lower: Axes, recording: Recording) -> None:
         table = choice_table(trials).head(_MOST_CHOICES)
         upper.barh(table.index, table.share, 0.35, color=CONDITION_COLOURS[0])
         for row, (name, share) in enumerate(zip(table.iloc[:, 0], table.share, strict=True)):
-            upper.text(0.01, row - 0.22, f"{plain(name)[:28]} ({share:.0%})", fontsize=SMALL_SIZE)
+            upper.text(
+                0.01, row - 0.22, f"{plain(_shortened(str(name), 28))} ({share:.0%})", fontsize=SMALL_SIZE
+            )
         upper.set(xlim=(0, 1), ylim=(max(len(table), 3) - 0.6, -0.7), yticks=[])
         what = "Outcomes of" if "outcome" in table else "Choices on"
         style_axes(upper, "Share of trials", title=f"{what} {len(trials):,} trials")

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from neuroplan.errors import NeuroplanError, require_columns, require_number
+from neuroplan.errors import NeuroplanError, require_columns, require_defaults, require_number
 from neuroplan.tasks.conditions import names_listed, numbers_in
 from neuroplan.tasks.parsing import SUM_TOLERANCE, Floats, as_mapping
 from neuroplan.tasks.settings import Learning, amended
@@ -16,7 +16,7 @@ SHORTEST_DELAY, LONGEST_DELAY = 0.1, 60.0
 MOST_CUES, MOST_SIZES = 50, 200
 _LARGEST_WORTH = 0.8
 """Without saturation. It leaves some room for a compound, or a learner, to expect more."""
-_LEARNED_BY_CUES = ("transitions", "reward_rate", "loss_rate", "forgetting", "initial_reward")
+_LEARNED_BY_CUES = ("reward_rate", "loss_rate", "forgetting", "initial_reward")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Pavlovian:
     cues: Mapping[str, Cue] = field(default_factory=lambda: {"tone": Cue()})
     """What follows each cue."""
     uncued: Cue | None = None
-    """The rewards that come without a cue, if any do. Its delay is not used."""
+    """The rewards that come without a cue, if any do."""
     _: KW_ONLY
     learning: Learning | None = None
     """If given, the animal learns from its dopamine what each cue is worth. It is told only the delays."""
@@ -93,6 +93,7 @@ class Pavlovian:
         object.__setattr__(self, "cues", cues)
         if self.uncued is not None:
             object.__setattr__(self, "uncued", amended(Cue(), self.uncued, "uncued"))
+            require_defaults(self.uncued, ["delay"], "an uncued reward has no cue to follow")
         unusable = [name for name in cues if not isinstance(name, str) or names_listed(name) != (name,)]
         if unusable:
             raise NeuroplanError(

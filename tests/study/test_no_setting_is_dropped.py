@@ -205,6 +205,30 @@ def test_each_key_and_argument_of_simulate(path):
     assert "ignored" not in verdicts and "taken" in verdicts
 
 
+CONDITIONED = Experiment(
+    {"builtin": "pavlovian", "cues": {"tone": {"reward": [1, 3], "delay": 1.0}}}, **BRIEF
+)
+MAY_MEAN_NOTHING = ("task.learning.", "task.uncued.delay", "circuit.dopamine.cost_weight", "circuit.preset")
+CONDITIONED_BESIDE = {
+    "task.learning": CONDITIONED.changed({"task.learning": {"initial_reward": 2.0}}),
+    "task.uncued": CONDITIONED.changed({"task.uncued": {"reward": 2}, "run.trials": 8}),
+    "circuit.subunits": CONDITIONED.changed({"circuit.arithmetic": "log-dendrite"}),
+    "circuit.dopamine.spread": CONDITIONED.changed({"circuit.dopamine.channels": 3}),
+    "circuit.rival.spread": CONDITIONED.changed({"circuit.rival.channels": 3}),
+}
+
+
+@pytest.mark.parametrize(
+    "path", sorted(path for path in paths_of(CONDITIONED) if not path.startswith("run."))
+)
+def test_each_key_of_a_pavlovian_experiment(path):
+    beside = [each for start, each in CONDITIONED_BESIDE.items() if path.startswith(start)]
+    values = [[0.2, 0.1]] if path == "task.cues.chance" else None
+    path = path.replace("task.cues.", "task.cues.tone.")
+    allowed = {"taken", "refused"} if path.startswith(MAY_MEAN_NOTHING) else {"taken"}
+    assert verdict_at(path, (beside or [CONDITIONED])[0], values) in allowed
+
+
 @cache
 def with_intervention(experiment, kind):
     region = "OFC" if experiment is NETWORK else "striatum"
@@ -233,7 +257,9 @@ TWO_STARTS = PLANNER.changed({"task.start": {"hall": 0.9, "den": 0.1}, "run.tria
 
 
 @pytest.mark.parametrize(
-    "experiment", [TWO_STARTS, OFFERS.changed({"run.trials": 10}), PLAYER], ids=["task", "offers", "game"]
+    "experiment",
+    [TWO_STARTS, OFFERS.changed({"run.trials": 10}), PLAYER, CONDITIONED],
+    ids=["task", "offers", "game", "pavlovian"],
 )
 def test_each_condition(experiment):
     values = [0.2, "right", "accept", "den", "hall", "jam", "shut", [["low", "high"]], [["accept"]]]
