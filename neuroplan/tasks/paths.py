@@ -32,6 +32,16 @@ def fewest_moves(graph: sparse.csr_array | sparse.csc_array, origins: NDArray[np
     return moves
 
 
+def likeliest_paths(transitions: sparse.csr_array, chances: Floats, origins: NDArray[np.bool_]) -> Floats:
+    """(row, state): the chance of the likeliest path there, for each row of chances of these transitions."""
+    sources = entry_rows(transitions) // (transitions.shape[0] // len(origins))
+    best, before = np.tile(origins[:, None], len(chances)).astype(np.float64), np.zeros(1)
+    while (best > before).any():
+        before = best.copy()
+        np.maximum.at(best, transitions.indices, before[sources] * np.minimum(chances.T, 1))
+    return best.T
+
+
 def reachable_by_step(
     graph: sparse.csr_array, start: NDArray[np.bool_], horizon: int | None
 ) -> NDArray[np.bool_]:

@@ -36,11 +36,35 @@ REWARDS = {"two": 3, "one": 1.5}
         choice(
             {"s": {"best": {"gold": 0.01, "nil": 0.99}, "other": "one"}}, {"one": 1.5, "gold": 300, "nil": 0}
         ),
+        choice(
+            {"s": {"best": "one", "other": {"two": 0.98, "edge": 0.02}}, "edge": {"best": "pit"}},
+            REWARDS | {"pit": -150},
+            2,
+        ),
+        choice(
+            {
+                "s": {"best": {"till": 0.01, "nil": 0.99}, "other": "one"},
+                "till": {"best": "gold", "other": "nil"},
+            },
+            {"one": 1.5, "gold": 300, "nil": 0},
+            2,
+        ),
         choice({"s": PLAIN}, {"two": 10, "one": -10}, habits={"s": {"other": 20}}),
         choice({"s": PLAIN}, {"two": 1, "one": 0.9}, habits={"s": {"other": 50}}),
         choice({"s": PLAIN}, {"two": -0.010, "one": -0.012}),
     ],
-    ids=["pit", "doomed state", "out of reach", "risk", "lottery", "habit", "close habit", "small losses"],
+    ids=[
+        "pit",
+        "doomed state",
+        "out of reach",
+        "risk",
+        "lottery",
+        "late risk",
+        "late lottery",
+        "habit",
+        "close habit",
+        "small losses",
+    ],
 )
 @pytest.mark.parametrize("arithmetic", ["multiplicative", "log-dendrite"])
 def test_the_best_action_is_taken(task, arithmetic):
@@ -74,20 +98,22 @@ def test_every_default_learner_finds_the_better_arm():
 
 
 def test_a_naive_learners_time_says_nothing_of_rewards_that_it_has_not_seen():
-    def first_time(food):
-        task = npl.tasks.six_junction_maze("LRRL", food=food).replace(
-            learning=npl.Learning(transitions=False)
-        )
-        return run(task, 1).rt[0]
+    def first_time(food, engine):
+        task = npl.tasks.six_junction_maze("LRRL", food=food)
+        return run(task.replace(learning=npl.Learning(transitions=False)), 1, engine=engine).rt[0]
 
-    assert first_time(1) == first_time(0) == first_time(50)
+    assert first_time(1, "spiking") == first_time(50, "spiking")
+    # Without food there is no pool for the chosen outcome, so the spikes would get other noise.
+    assert first_time(1, "rate") == first_time(0, "rate")
 
 
 def test_the_neurons_set_the_time_in_a_deep_task():
     task = npl.tasks.six_junction_maze("LRRLLRLRRL")
-    quick, slow = (run(task, 1, {"gain": gain}, engine="rate") for gain in (3, 1))
+    quickest, quick, slow = (run(task, 1, {"gain": gain}, engine="rate") for gain in (9, 3, 1))
     assert quick.reward[0] == slow.reward[0] == 1
     assert slow.rt[0] > 1.4 * quick.rt[0]
+    # The values take as long to arrive at any gain. What is left of the time grows as the gain falls.
+    assert slow.rt[0] - quick.rt[0] > 1.8 * (quick.rt[0] - quickest.rt[0]) > 0
     # Nothing makes it wait if the first step is easy.
     bribed = task.replace(transitions={"J1": {"right": "goal"}})
     assert run(bribed, 1, engine="rate").rt[0] < quick.rt[0]

@@ -7,7 +7,7 @@ import neuroplan as npl
 from analyses.planning.problems import losses, random_lake, standard_task
 from analyses.planning.running import ARITHMETICS, act, returns_of_plans
 from neuroplan.cli import main
-from neuroplan.models.planning import valuation
+from neuroplan.models.planning.scale import Expectation, adaptive_scale, stakes
 
 RING = "S..G\n.##.\n...."
 NOTHING = npl.Record(0, None)
@@ -29,7 +29,7 @@ def test_spikes_walk_the_cliff_and_plan_a_slippery_lake(arithmetic):
 
 def test_the_loss_of_a_run_is_what_its_detours_cost():
     task = npl.tasks.maze(RING)
-    trials = run(task, 4, deadline=0.06, threshold=1).trials
+    trials = run(task, 6, {"gain": 0.05}, deadline=0.06, threshold=1).trials
     assert trials.steps.max() > 3
     np.testing.assert_allclose(
         losses(task, trials), npl.solve(task).expected_return - trials.reward, atol=1e-9
@@ -100,16 +100,27 @@ def test_interventions_act_on_it():
     assert not run(task, 1, engine="rate", interventions=npl.Lesion("DLPFC"), duration=2).trials.decided[0]
 
 
-def test_the_scale_holds_no_plan(monkeypatch):
-    """With the units kept, and the rewards taken out of the weights, the neurons have nothing to go on."""
-    lake, weights_for = random_lake(7, discount=0.9), valuation.weights_for
-    monkeypatch.setattr(
-        valuation,
-        "weights_for",
-        lambda task, scale, expected: weights_for(task, scale, expected._replace(moving=0 * expected.moving)),
+@pytest.mark.parametrize("horizon", [None, 3])
+def test_the_units_cannot_tell_a_good_state_from_a_bad_one(horizon):
+    def units(**rewards):
+        moves = {"s": {"l": {"x": 0.01, "end": 0.99}, "r": {"y": 0.01, "end": 0.99}, "quit": "end"}}
+        moves |= {"x": {"l": "u"}, "y": {"l": "v"}, "u": {"l": "end"}, "v": {"l": "end"}}
+        paid = {state: {"l": reward} for state, reward in rewards.items()}
+        task = npl.Task.from_names(moves, paid | {"end": 1}, start="s", horizon=horizon)
+        expected = Expectation(task.transitions.data[None], task.rewards[None], task.move_rewards[None])
+        scale = adaptive_scale(task, expected, stakes(task, expected))
+        return np.concatenate([each.ravel() for code in (scale.value, scale.to_go) for each in code[:2]])
+
+    np.testing.assert_allclose(units(u=500, v=-700), units(u=-700, v=500))
+    assert units(u=500, v=-700).max() > 10 * units().max()
+
+
+def test_spikes_leave_a_risky_route_for_one_that_is_better_by_a_percent_a_step():
+    lake = random_lake(1092)
+    assert (
+        returns_of_plans(lake, [4], 1, "multiplicative", seed=0).item()
+        > 0.95 * npl.solve(lake).expected_return
     )
-    policy = run(lake, 1, engine="rate", threshold=None, duration=2).policy[0, 0]
-    np.testing.assert_allclose(policy, lake.prior, atol=1e-3)
 
 
 def test_its_own_run_can_be_replayed():

@@ -19,6 +19,7 @@ CHOSEN_VALUE = Pool("chosen value")
 ADAPTATION_TIME = 0.35
 DIVISOR_FLOOR = 0.1
 _FEW_CHOICES = 100
+_NOISY_PATH = 100
 
 Choice = tuple[int, int, int]
 """A step, a state and an action."""
@@ -83,7 +84,9 @@ class Blueprint:
         if self.rule != "scaled" or (not self.recurrent and self.task.depth <= SHALLOW):
             return FAST_SYNAPSE
         spikes = self.neurons * self.neuron.peak_rate / (DEFAULT_NEURONS * Neuron.peak_rate)
-        return FAST_SYNAPSE * float(np.clip(spikes**-0.5, 0.5, 1))
+        # Noise adds up along the path too, and in a recurrent circuit that may be short or very long.
+        path = self.task.depth / _NOISY_PATH if self.recurrent else 1
+        return FAST_SYNAPSE * float(np.clip(np.sqrt(path / spikes), 0.5, 1))
 
     def pool(self, label: str, step: int | None, state: int | None, action: int | None = None) -> Pool:
         state_name = None if state is None else self.task.states[state]

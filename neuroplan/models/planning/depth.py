@@ -21,6 +21,7 @@ from neuroplan.tasks.task import Task
 POLICY_SYNAPSE = 0.1
 """At gain 1, one iteration takes this long."""
 SHALLOW = 2
+CHANCY_NEURONS = 600
 _SECONDS_PER_STEP = 0.27
 _LONGEST_WAVE = 3.0
 _LONG_HORIZON = 20
@@ -69,9 +70,13 @@ def neurons_needed(task: Task, rule: str, gain: float, neuron: Neuron) -> int:
     return ceil(drift_per_second * planning_time(task, rule) * 3 / max(gain, 1))
 
 
+def is_left_to_chance(task: Task) -> bool:
+    return bool((task.transitions.data < 1).any())
+
+
 def recurrent_neurons(task: Task) -> int:
     """Chance makes the differences between actions small, and so needs large pools. Large tasks get smaller ones."""
-    wanted, budget = (600, 700_000) if (task.transitions.data < 1).any() else (DEFAULT_NEURONS, 250_000)
+    wanted, budget = (CHANCY_NEURONS, 700_000) if is_left_to_chance(task) else (DEFAULT_NEURONS, 200_000)
     pools = 2 * task.offered[task.reachable[0]].sum() + 3 * task.reachable[0].sum()
     return int(np.clip(budget // pools // 10 * 10, 50, wanted))
 

@@ -95,12 +95,14 @@ class LearningAgent(PlanningAgent):
             )
         if REWARD_WEIGHTS in self.plastic:
             self.dopamine = Dopamine(**run.circuit.parameters["dopamine"])
-            self.overtime = self.world.steps * (self.dopamine.clearance + self.dopamine.response_time)
+            self.overtime = self.world.steps * 2 * self.dopamine.response_time
             self.chosen_value = np.array([[run.circuit.pools.index.get_loc(CHOSEN_VALUE.name)]])
 
     def reset(self, rows: int) -> None:
         super().reset(rows)
         self.largest_reward = np.full(rows, self.task.reward_scale or abs(self.learning.initial_reward))
+        self.has_lost = np.zeros(rows, np.bool_)
+        """Where there are losses, news can be bad enough to silence dopamine, which is then slow to recover."""
 
     def begin(self) -> None:
         if self.plastic and self.naive[self.batch.trials].any():
@@ -143,7 +145,9 @@ class LearningAgent(PlanningAgent):
         due = (arriving != 0) | self.task.ends[sight.observed] | (sight.step == self.world.steps)
         rows, felt = sight.rows[due], self.learning.worth_of(arriving)
         # Any sooner, and the response to the choice or the arrival would be taken for one to the reward.
-        batch.run_until(self.last_news[rows] + self.dopamine.clearance, rows=rows)
+        self.has_lost[sight.rows] |= rewards < 0
+        pause = np.where(self.has_lost[rows], self.dopamine.response_time, self.dopamine.clearance)
+        batch.run_until(self.last_news[rows] + pause, rows=rows)
         received = rows, self.circuit.slots["received"]
         expected = batch.slots[received]
         super().feel(sight, rewards)

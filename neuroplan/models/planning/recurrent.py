@@ -10,6 +10,7 @@ import numpy as np
 
 from neuroplan.circuit.wiring import Branch, Pool, Sum, total
 from neuroplan.models.planning.blueprint import Blueprint, Choice
+from neuroplan.models.planning.depth import CHANCY_NEURONS, is_left_to_chance
 from neuroplan.models.planning.policy import (
     NEUTRAL_ADVANTAGE,
     QUICK_POLICY_SYNAPSE,
@@ -20,7 +21,10 @@ from neuroplan.models.planning.values import add_values_to_go
 
 _BACKGROUND = 0.02
 """Added to both values in a ratio, so that a stray spike among silent pools is no evidence."""
-_REVIVAL = 0.0003
+_REVIVAL, _STEADY_REVIVAL = 0.00003, 0.002
+"""Over the gain, what each rejected action costs on every step. A low gain and a long path can bear little."""
+_STEADY_GAIN = 4
+_STEADY_SYNAPSE = 0.08
 _PRESENT_VALUE = Pool("weighted state value", 0)
 _RECENT_VALUE, _VALUE_CHANGE = Pool("recent value"), Pool("value change")
 
@@ -48,19 +52,46 @@ def add_value_loop(blueprint: Blueprint) -> None:
     wiring.next_stage()
 
 
+def _steady_value(blueprint: Blueprint, state: int) -> Sum:
+    return Sum() if blueprint.task.terminal[state] else blueprint.pool("state value", 0, state)
+
+
+def _steady_action_value(blueprint: Blueprint, choice: Choice) -> Sum:
+    """Q, from the slow synapses of the state value pools."""
+    slots = blueprint.slots
+    onward = (
+        weight * slots.to_go(0, to, blueprint.pool("offer value", None, to), _steady_value(blueprint, to))
+        for to, weight in slots.onward(*choice)
+    )
+    return total(onward) + slots.action_input(*choice)
+
+
 def add_recurrent_policies(blueprint: Blueprint) -> None:
-    """π' = π · (Q / V)^gain, under the mean dopamine of VTA and SN. Larger pools can bear a higher gain."""
-    midbrain, gain = blueprint.midbrain, blueprint.gain * float(np.clip(blueprint.neurons / 500, 0.6, 1.2))
+    """π' = π · (Q / V)^gain, under the mean dopamine of VTA and SN.
+
+    Where chance makes actions differ by a percent or less, the gain must be high. But a high power of a noisy value
+    favours the noisier action, so there the policy reads the values through slow synapses.
+    """
+    wiring, midbrain = blueprint.wiring, blueprint.midbrain
     dopamine = (midbrain.released("VTA") + midbrain.released("SN")) / 2 if midbrain else 1.0
-    blueprint.wiring.next_stage()
+    steady = is_left_to_chance(blueprint.task) and blueprint.arithmetic != "sum-of-logs"
+    gain, tau, revival = blueprint.gain, QUICK_POLICY_SYNAPSE, _REVIVAL
+    if steady:
+        gain *= _STEADY_GAIN * min(blueprint.neurons / CHANCY_NEURONS, 1) ** 0.5
+        tau, revival = tau / 2, _STEADY_REVIVAL
+        for state in blueprint.choice_points(0):
+            pool = blueprint.pool("state value", 0, state)
+            wiring.define(pool, "OFC", blueprint.value(0, state), tau=_STEADY_SYNAPSE)
+    wiring.next_stage()
     for choice in blueprint.choices([0]):
         modulator = blueprint.slots.planning(*choice) * dopamine
-        own, mean = _action_value(blueprint, choice), blueprint.value(0, choice[1])
+        own = (_steady_action_value if steady else _action_value)(blueprint, choice)
+        mean = _steady_value(blueprint, choice[1]) if steady else blueprint.value(0, choice[1])
         evidence = (
             Branch(own + _BACKGROUND, gain, floor=_BACKGROUND / 2, modulator=modulator),
             Branch(mean + _BACKGROUND, -gain, modulator=modulator),
         )
-        define_policy(blueprint, choice, *evidence, tau=QUICK_POLICY_SYNAPSE, revival=_REVIVAL)
+        define_policy(blueprint, choice, *evidence, tau=tau, revival=revival)
 
 
 def add_present_choice(blueprint: Blueprint) -> None:
@@ -115,9 +146,9 @@ def _add_value_change(blueprint: Blueprint) -> None:
     """Ten times the share by which the mean value exceeds its recent past. It holds the first response back."""
     wiring, arrivals = blueprint.wiring, blueprint.arrivals(0)
     mean = total(blueprint.to_go(0, state) for state in arrivals) / len(arrivals)
-    wiring.define(
-        _VALUE_CHANGE, "DLPFC", 10 * (mean - _RECENT_VALUE), Branch(_RECENT_VALUE + 0.01, -1), tau=0.1
-    )
+    # Among few silent pools a stray spike would look like a rise, and hold the response for ever.
+    recent = Branch(_RECENT_VALUE + 0.01 + 0.2 / len(arrivals), -1)
+    wiring.define(_VALUE_CHANGE, "DLPFC", 10 * (mean - _RECENT_VALUE), recent, tau=0.1)
     wiring.next_stage()
     # A sweep of `messages` has no slow synapses, so there the pool keeps most of its own rate.
     kept = 0.9 * (1 - wiring.continuous) * (_RECENT_VALUE - mean)

@@ -12,15 +12,19 @@ from numpy.typing import NDArray
 from neuroplan.circuit.arithmetic import FLOOR
 from neuroplan.inference.optimum import Model, optimal_values, per_action
 from neuroplan.tasks.parsing import Floats, entry_rows
+from neuroplan.tasks.paths import likeliest_paths
 from neuroplan.tasks.task import Task
 
 NEUTRAL = 0.5
-_USABLE = (0.15, 1.25)
-"""Rates outside this range would be distorted, so their pools take a wider unit."""
+_LOWEST_RATE, _HIGHEST_RATE = 0.15, 1.25
+"""Rates outside this range are distorted."""
+_MOST_COMMON_WIDENING = 4.0
+"""A value that needs more room than this, in a state that is often reached, is left to saturate its pool."""
 _WORST_RATE = 0.4
 """In the recurrent circuit, that of the lowest value, in a task with losses. Long paths need room beneath it."""
 _ORDINARY = 3.0
 """In the recurrent circuit, values up to this many times the stake share one scale."""
+_LONG_PATH = 50
 _GROSS_SHARE = 1 / 3
 _SETTLED = 1e-7
 
@@ -44,6 +48,12 @@ class Code(NamedTuple):
 
     zero: Floats
     unit: Floats
+    highest: float = _HIGHEST_RATE
+
+    def stretch(self, values: Floats) -> Floats:
+        """How many times wider the unit must be for these values to have usable rates."""
+        above, below = self.highest - self.zero, np.maximum(self.zero - _LOWEST_RATE, self.zero / 2)
+        return np.asarray(np.maximum(values / above, -values / below) / self.unit)
 
 
 class Scale(NamedTuple):
@@ -89,26 +99,50 @@ def stakes(task: Task, expected: Expectation) -> Floats:
 
 
 def adaptive_scale(task: Task, expected: Expectation, stake: Floats) -> Scale:
-    """One scale for the values at stake. A value far beyond it, such as a disaster's, gets a wider unit."""
-    model = expected.model(task)
+    """One range for the values at stake, beyond which a pool saturates.
+
+    The best values set a few numbers for the whole task. Pools differ from each other only by the size of their own
+    state's reward and by how rarely that state is reached, so the units cannot tell a good state from a bad one.
+    """
+    model, arriving = expected.model(task), (expected.arriving * task.reachable[1:].any(axis=0))[:, None]
     sizes = np.abs(model.rewards * model.chances)
     smallest = np.where(sizes > 0, sizes, np.inf).min(axis=1)
     stake = np.where(stake > 0, stake, np.where(np.isfinite(smallest), smallest, 1))[:, None, None]
     values = _best_values(task, model) * task.reachable
-    to_go = (expected.arriving[:, None] + task.discount * values[:, 1:]) * task.reachable[1:]
+    to_go = (arriving + task.discount * values[:, 1:]) * task.reachable[1:]
+    code = chosen = offer = Code(np.full(stake.shape, NEUTRAL), stake / (1 - NEUTRAL))
     if task.horizon is None:
-        losses = (model.rewards * model.chances).min(axis=1)[:, None, None] < 0
-        return _recurrent_scale(
-            expected.arriving * task.reachable[1], to_go, values[:, [0, 0]], stake, losses
-        )
-    unit = stake / (1 - NEUTRAL)
+        losses = np.minimum(_least(arriving), _least((model.rewards * model.chances)[:, None])) < 0
+        code = _from_silence(np.concatenate([to_go, values], axis=1), stake, losses, task.depth)
+        chosen = Code(chosen.zero, code.unit * np.maximum(1 - code.zero, 2 * code.zero) / (1 - NEUTRAL))
+        largest = _most(np.abs(arriving)) / (1 - NEUTRAL)
+        offer = Code(chosen.zero, np.where(largest > 0, np.minimum(chosen.unit, largest), 1))
+
+    for_reward, for_to_go = _doubled(code.stretch(arriving)), code.stretch(to_go)
+    needs = np.concatenate([code.stretch(values), for_to_go * (for_to_go > for_reward)], axis=1)
+    common, by_state = _widening(task, expected.chances, needs)
+    units = code.unit * np.maximum(by_state * ~task.terminal, for_reward), code.unit * by_state
     to_go_code, value_code = (
-        Code(np.full(each.shape, NEUTRAL), _widened(each, unit)) for each in (to_go, values)
+        Code(np.broadcast_to(code.zero, like.shape), np.broadcast_to(unit, like.shape).copy())
+        for unit, like in zip(units, (to_go, values), strict=True)
     )
-    offer_units = _widened(expected.arriving, unit[:, 0])
-    # On the last step, the offer pools themselves carry the value to go.
-    to_go_code.unit[:, -1] = offer_units
-    return Scale(NEUTRAL, offer_units, to_go_code, value_code, unit[:, 0, 0])
+    offer_units = (offer.unit * _doubled(offer.stretch(expected.arriving[:, None])))[:, 0]
+    if task.horizon is None:
+        # An offer pool with nothing to offer is disconnected, or its noise would start a wave.
+        offer_units *= arriving[:, 0] != 0
+    else:
+        # On the last step, the offer pools themselves carry the value to go.
+        to_go_code.unit[:, -1] = offer_units
+    return Scale(NEUTRAL, offer_units, to_go_code, value_code, (chosen.unit * common).ravel())
+
+
+def _most(values: Floats, initial: float = 0) -> Floats:
+    """(row, 1, 1), over all pools."""
+    return np.asarray(values.max(axis=(1, 2), keepdims=True, initial=initial))
+
+
+def _least(values: Floats) -> Floats:
+    return -_most(-values)
 
 
 def _doubled(ratio: Floats) -> Floats:
@@ -116,33 +150,30 @@ def _doubled(ratio: Floats) -> Floats:
     return np.asarray(2 ** np.ceil(np.log2(np.maximum(ratio, 1)) - 1e-9))
 
 
-def _widened(values: Floats, unit: Floats) -> Floats:
-    lowest, highest = (unit * (rate - NEUTRAL) for rate in _USABLE)
-    return unit * _doubled(np.maximum(values / highest, values / lowest))
-
-
-def _recurrent_scale(
-    rewards: Floats, to_go: Floats, values: Floats, stake: Floats, losses: NDArray[np.bool_]
-) -> Scale:
-    """Silence stands for a value below all others, so that planning is a wave of activity from the rewards."""
-    every = np.concatenate([to_go, values], axis=1)
-    ordinary = np.where(np.abs(every) <= _ORDINARY * stake, every, 0)
-    lowest, top = (extreme(ordinary, axis=(1, 2), keepdims=True, initial=0) for extreme in (np.min, np.max))
+def _from_silence(values: Floats, stake: Floats, losses: NDArray[np.bool_], depth: int) -> Code:
+    """The recurrent circuit's. Silence stands for a value below all others, so planning is a wave of activity."""
+    ordinary = np.where(np.abs(values) <= _ORDINARY * stake, values, 0)
+    lowest, top = _least(ordinary), _most(ordinary)
     top = np.where(top > lowest, top, stake)
-    floor = lowest - losses * (top - lowest) * _WORST_RATE / (1 - _WORST_RATE)
+    # On a long path each step is a small share of the range, so the range is stretched past the peak rate.
+    top_rate = float(np.clip(depth / _LONG_PATH, 1, 1.5))
+    unit = (top - lowest) / (top_rate - losses * _WORST_RATE)
+    # Silent pools still pass on a trace. If that counted as value, wide units would make it a signpost.
+    return Code(FLOOR + losses * _WORST_RATE - lowest / unit, unit, max(_HIGHEST_RATE, 1.01 * top_rate))
 
-    def code(value: Floats) -> Code:
-        below = value < lowest + (floor - lowest) / 2
-        own_floor = np.where(below, -stake * _doubled(-value / stake / (1 - _WORST_RATE)), floor)
-        unit = np.where(below, -own_floor, (top - floor) * _doubled((value - floor) / (top - floor)))
-        # Silent pools still pass on a trace. If that counted as value, wide units would make it a signpost.
-        return Code(FLOOR - own_floor / unit, unit)
 
-    size = np.maximum(top, -2 * floor)[:, 0] / (1 - NEUTRAL)
-    largest = np.abs(rewards).max(axis=1, keepdims=True) / (1 - NEUTRAL)
-    # An offer pool with nothing to offer is disconnected, or its noise would start a wave.
-    offer_units = _widened(rewards, np.where(largest > 0, np.minimum(size, largest), 1)) * (rewards != 0)
-    return Scale(NEUTRAL, offer_units, code(to_go), code(values), size[:, 0])
+def _widening(task: Task, chances: Floats, needs: Floats) -> tuple[Floats, Floats]:
+    """The factor on all units (row, 1, 1), and that on each state's (row, 1, state), if some values need more room.
+
+    A state that is reached once in a hundred trials can bear a unit a hundred times as wide, as its noise reaches the
+    first choice weakened by as much. So a rare disaster is weighed at its true size, though it come some steps later.
+    """
+    widest = _most(needs, 1)
+    if (widest == 1).all():
+        return widest, widest
+    reach = likeliest_paths(task.possible_transitions, task.discount * chances, task.start > 0)[:, None]
+    common = _most(np.where(needs * reach <= _MOST_COMMON_WIDENING, needs * reach, 1), 1)
+    return common, common / np.maximum(reach, common / widest)
 
 
 class Weights(NamedTuple):
@@ -159,7 +190,7 @@ class Weights(NamedTuple):
 
 
 def weights_for(task: Task, scale: Scale, expected: Expectation) -> Weights:
-    possible, (zero, unit), value = task.possible_transitions, scale.to_go, scale.value
+    possible, (zero, unit, _), value = task.possible_transitions, scale.to_go, scale.value
     origins, arrivals = entry_rows(possible) // len(task.actions), possible.indices
     now = scale.offer_units[:, None] / unit
     later = task.discount * value.unit[:, 1:] / unit

@@ -60,10 +60,8 @@ class Valuation:
         With a horizon that is the whole trial's return as seen from its start. Without one, it is the return from here.
         """
         task, places, scale = self._task, self._places, self.scale
-        unit, (zeros, units) = (
-            scale.chosen_unit[rows],
-            (each[rows][:, places.steps, places.states] for each in scale.value),
-        )
+        unit, at = scale.chosen_unit[rows], (rows[:, None], places.steps, places.states)
+        zeros, units = scale.value.zero[at], scale.value.unit[at]
         goes_on = ~task.terminal[places.states] & (places.steps < len(task.reachable) - 1)
         # A value far beyond the stake counts as just within it.
         ahead = here * goes_on * self._weight(step + 1) * np.minimum(units / unit[:, None], 1)
