@@ -145,6 +145,7 @@ def beliefs_along(task: Task, transitions: Indices, rewards: Floats, fresh: NDAr
     """What the task's own learner believes before each trial. `rewards` is (trial, step); see `along` for the rest."""
     rule, layout = task.learning or Learning(), Layout.of(task)
     rules = Rules(rule_records(vars(rule), 1), *(each[None] for each in prior_weights(task, rule)))
-    felt = rule.worth_of(rewards)[None]
+    # What a move itself pays is no reward of the state that it leads to.
+    felt = rule.worth_of(rewards - task.move_rewards[transitions] * (transitions >= 0))[None]
     believed, chances, log_priors = along(task, layout, rules, transitions, felt, fresh, counts=True)
     return Beliefs(believed[0], chances[0], _as_policies(task, layout, log_priors[:, 0]))

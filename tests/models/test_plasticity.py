@@ -30,6 +30,13 @@ def chain(**learning):
     )
 
 
+def tolls(horizon):
+    """Moves that pay and cost."""
+    moves = {"s": {"go": {"a": 0.6, "end": 0.4}}, "a": {"go": "end"}}
+    paid = {"s": {"go": {"a": -1}}, "a": {"go": 3}, "end": 1}
+    return npl.Task.from_names(moves, paid, start="s", horizon=horizon, learning=npl.Learning())
+
+
 @pytest.mark.parametrize(
     ("task", "scale"),
     [
@@ -37,6 +44,7 @@ def chain(**learning):
         (npl.tasks.two_step().replace(learning={"transitions": True}), 1),
         (chain(initial_reward=1), 6),
         (chain(initial_reward=1).replace(horizon=None), 6),
+        *((tolls(horizon), 3) for horizon in (2, None)),
     ],
 )
 def test_without_noise_the_weights_follow_the_mean_rule(task, scale):
@@ -53,6 +61,18 @@ def test_a_replay_learns_from_dopamine_even_if_the_reward_comes_at_once():
     np.testing.assert_allclose(weights(npl.replay(circuit, animal, **options)), weights(animal), atol=0.02)
     clamped = npl.replay(circuit, animal, interventions=npl.Clamp("VTA"), **options)
     np.testing.assert_allclose(weights(clamped), 0.5, atol=0.01)
+
+
+@pytest.mark.parametrize("horizon", [2, None])
+def test_moves_are_learned_through_the_circuits_own_activity(horizon):
+    def last(**options):
+        learned = weights(run(tolls(horizon), 6, **options)).iloc[-1]
+        return learned["weight_reward of a, go, end"], learned["weight_s, go, a"]
+
+    reward, chance = last()
+    assert reward > 1 and abs(chance - 0.5) > 0.05
+    assert last(interventions=npl.Clamp("VTA")) == pytest.approx((0, chance), abs=0.03)
+    assert last(interventions=npl.Lesion("MTL"))[1] == pytest.approx(0.5, abs=0.01)
 
 
 def test_spikes_teach_without_bias():

@@ -8,7 +8,7 @@ from neuroplan.models.planning.learning import add_reward_weights, add_transitio
 def add_dopamine(blueprint: Blueprint, plasticity: bool) -> None:
     """γ = α / (β + κ(1 − J)), over its value for the status quo. With `plasticity`, a learner's weights too."""
     midbrain, learning = blueprint.midbrain, blueprint.task.learning if plasticity else None
-    if learning and learning.transitions and not blueprint.recurrent:
+    if learning and learning.transitions:
         add_transition_counts(blueprint)
     if midbrain:
         weight = midbrain.settings.cost_weight

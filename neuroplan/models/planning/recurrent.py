@@ -113,7 +113,7 @@ def add_present_choice(blueprint: Blueprint) -> None:
         value = total(slots.here(*each[:2]) * _action_value(blueprint, each) for each in choices)
         wiring.define(pool("action value", action), "striatum", value)
         policy = total(slots.here(*each[:2]) * blueprint.pool("policy", *each) for each in choices)
-        wiring.define(pool("action", action), "premotor", policy)
+        wiring.define(pool("action", action), "premotor", policy + slots.taken[action])
     wiring.next_stage()
     for action in sorted(by_action):
         blueprint.add_complement(pool("action value", action), "striatum")
@@ -127,7 +127,7 @@ def add_present_choice(blueprint: Blueprint) -> None:
         )
         wiring.define(pool("advantage", action), "striatum", *ratio, scale=NEUTRAL_ADVANTAGE)
     for state, parts in sorted(into.items()):
-        wiring.define(blueprint.pool("projected state", 0, state), "MTL", total(parts))
+        wiring.define(blueprint.pool("projected state", 0, state), "MTL", total(parts) + slots.seen(0, state))
     wiring.next_stage()
     for action in sorted(by_action):
         factors = pool("action", action), pool("advantage", action)

@@ -72,6 +72,8 @@ class PlanningSlots:
         self.received = wiring.slot("received", (1 - awake) * neutral)[()]
         # A step's outcome is projected while it is `unseen`, and then replaced by what was `seen`.
         self.unseen = wiring.slot("unseen", np.ones(len(task.reachable) - 1))
+        # While a recurrent circuit learns a transition, it holds the action `taken`, and projects what was `seen`.
+        self.taken = wiring.slot("taken", np.zeros(len(task.actions)))
         self._seen = wiring.slot("seen", np.zeros(len(steps)))
 
         # The fields of `Weights`. At rest any weighted mean of neutral inputs will do.
