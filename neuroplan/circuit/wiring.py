@@ -30,6 +30,14 @@ MOST_NEURONS = 50_000_000
 FAST_SYNAPSE = 0.01
 CONTINUOUS = "continuous"
 """A slot that every circuit has: 1 on the engines that run in continuous time, and 0 on `messages`."""
+_POOL_TYPES: dict[str, Any] = {
+    "region": "str",
+    "label": "str",
+    "step": "Int64",
+    "state": "string",
+    "action": "string",
+}
+_POOL_TYPES |= {"tau": float, "scale": float, "stage": int}
 
 
 class _Term(NamedTuple):
@@ -237,16 +245,18 @@ class Wiring:
             raise NeuroplanError("subunits would change nothing, as only arithmetic='log-dendrite' has them")
         neurons = require_count("neurons", neurons)
         require_count(f"neurons × {len(self._pools):,} pools", neurons * len(self._pools), most=MOST_NEURONS)
-        columns = ["region", "label", "step", "state", "action", "tau", "scale", "stage"]
-        pools = pd.DataFrame(self._pools.values(), pd.Index(self._pools, name="pool"), columns)
-        for name in pools.index[~((pools.tau >= 0.002) & (pools.scale >= 0))]:
+        by_column = zip(_POOL_TYPES.items(), zip(*self._pools.values(), strict=True), strict=True)
+        columns = {name: pd.array(values, kind) for (name, kind), values in by_column}
+        pools = pd.DataFrame(columns, pd.Index(self._pools, name="pool"))
+        if not (sound := (np.array(columns["tau"]) >= 0.002) & (np.array(columns["scale"]) >= 0)).all():
+            name = pools.index[int(sound.argmin())]
             raise NeuroplanError(
                 f"the pool {name!r} needs a tau of at least 0.002 s and a scale of at least 0"
             )
         terms = self._compiled_terms(self._terms)
         is_input = terms.source < 0
         circuit = Circuit(
-            pools=pools.astype({"step": "Int64", "state": "string", "action": "string"}),
+            pools=pools,
             branches=Branches(*map(np.array, zip(*self._branches, strict=True))),
             synapses=Terms._make(array[~is_input] for array in terms),
             inputs=Terms._make(array[is_input] for array in terms),

@@ -1,7 +1,9 @@
 """Choices between amounts of two juices, A and B."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,17 +35,22 @@ def juice_choice_curve(trials: pd.DataFrame) -> pd.DataFrame:
 
 def fit_juice_choices(trials: pd.DataFrame, *, place: str = "juice choices") -> ChoiceFit:
     """The probit of choosing juice B on ln(#B/#A). Forced and undecided trials are left out."""
-    require_columns(trials, _COLUMNS, place)
-    chose_b = np.where(trials["outcome"].isin(["A", "B"]), trials["outcome"].isin(["B"]), np.nan)
+    chose_b = _chose_b(trials, place)
     return _probit(_log_ratio(trials).tobytes(), chose_b.tobytes(), place)
+
+
+def _chose_b(trials: pd.DataFrame, place: str) -> Floats:
+    """1 or 0, and NaN on a trial that ended with neither juice."""
+    require_columns(trials, _COLUMNS, place)
+    outcome = trials["outcome"].to_numpy(object, na_value="")
+    return np.select([outcome == "A", outcome == "B"], [0.0, 1.0], np.nan)
 
 
 def _relative_value(trials: pd.DataFrame, place: str) -> float:
     """Choices that hardly depend on the offers can put indifference anywhere: keep to what was offered."""
+    midpoint = fit_juice_choices(trials, place=place).midpoint
     offered = np.extract(np.isfinite(ratios := _log_ratio(trials)), ratios)
-    return float(
-        np.exp(np.clip(fit_juice_choices(trials, place=place).midpoint, offered.min(), offered.max()))
-    )
+    return float(np.exp(np.clip(midpoint, offered.min(), offered.max())))
 
 
 @lru_cache(maxsize=1024)
@@ -54,19 +61,29 @@ def _probit(log_ratios: bytes, chose_b: bytes, place: str) -> ChoiceFit:
 
 def juice_variables(trials: pd.DataFrame, place: str, relative_value: float | None = None) -> pd.DataFrame:
     """Offer A, offer B, chosen value (in units of B) and chosen juice (1 for A)."""
-    require_columns(trials, _COLUMNS, place)
+    chose_a = 1 - _chose_b(trials, place)
     given = _relative_value(trials, place) if relative_value is None else relative_value
     worth = require_number("relative_value", given, above=0)
-    a, b = trials["offer_a"].astype(float), trials["offer_b"].astype(float)
-    chose_a = trials["outcome"].isin(["A"]).astype(float).where(trials["outcome"].isin(["A", "B"]))
+    a, b = trials["offer_a"].to_numpy(float), trials["offer_b"].to_numpy(float)
     chosen = chose_a * worth * a + (1 - chose_a) * b
-    return pd.DataFrame({"offer A": a, "offer B": b, "chosen value": chosen, "chosen juice": chose_a})
+    return pd.DataFrame(
+        np.column_stack([a, b, chosen, chose_a]),
+        trials.index,
+        ["offer A", "offer B", "chosen value", "chosen juice"],
+    )
 
 
 def _regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
     """The variables from the offers on, the side that is chosen, and the juice once it comes."""
-    variables = juice_variables(trials, place).join(_sides(trials, place))
-    return pd.concat({"onset": variables, **_from_the_choice_on(trials, variables)}, axis=1)
+    variables = {**juice_variables(trials, place), **_sides(trials, place)}
+    return _by_event(trials, {"onset": variables, **_from_the_choice_on(trials, variables)})
+
+
+def _by_event(trials: pd.DataFrame, tables: Mapping[str, Any]) -> pd.DataFrame:
+    columns = {(event, name): values for event, table in tables.items() for name, values in table.items()}
+    return pd.DataFrame(
+        np.column_stack(list(columns.values())), trials.index, pd.MultiIndex.from_tuples(columns)
+    )
 
 
 def _sequential_regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
@@ -89,27 +106,27 @@ def _sequential_regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
     }
     sides = _sides(trials, place)
     later = {"go": sides} if "go_time" in trials else {}
-    return pd.concat(by_event | later | _from_the_choice_on(trials, variables.join(sides)), axis=1)
+    return _by_event(trials, by_event | later | _from_the_choice_on(trials, {**variables, **sides}))
 
 
-def _sides(trials: pd.DataFrame, place: str) -> pd.DataFrame:
+def _sides(trials: pd.DataFrame, place: str) -> dict[str, Any]:
     """The side that is chosen and the value on each side, as far as the trials tell them."""
-    sides = numeric_variables(trials, list(trials.columns.intersection(["choice"])), place)
+    sides: dict[str, Any] = {**numeric_variables(trials, ["choice"], place)} if "choice" in trials else {}
     if "side_a" in trials:
-        a, b, a_is_left = (
-            _relative_value(trials, place) * trials["offer_a"],
-            trials["offer_b"],
-            trials["side_a"] == "left",
-        )
-        sides["left value"], sides["right value"] = a.where(a_is_left, b), b.where(a_is_left, a)
+        values = [
+            _relative_value(trials, place) * trials["offer_a"].to_numpy(float),
+            trials["offer_b"].to_numpy(float),
+        ]
+        a_is_left = trials["side_a"].to_numpy(object, na_value="") == "left"
+        sides["left value"], sides["right value"] = np.where(a_is_left, values, values[::-1])
     return sides
 
 
-def _from_the_choice_on(trials: pd.DataFrame, variables: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def _from_the_choice_on(trials: pd.DataFrame, variables: Mapping[str, Any]) -> dict[str, Any]:
     """What was chosen counts anew at the choice and at the juice, where the trials have those events."""
-    chosen = variables.filter(["chosen value", "chosen juice", "choice"])
+    chosen = [name for name in ("chosen value", "chosen juice", "choice") if name in variables]
     return {
-        event: chosen.add_suffix(f" at {event}")
+        event: {f"{name} at {event}": variables[name] for name in chosen}
         for event in ("choice", "outcome")
         if f"{event}_time" in trials
     }

@@ -61,9 +61,9 @@ class Log:
         usual = [name.removesuffix("_time") for name in columns if name.endswith("_time")]
         return [*usual, *sorted(set(self.events) - set(usual))]
 
-    def table(self, world: World) -> pd.DataFrame:
-        """The conditions, the world's columns in their order, and then the others."""
-        found = self.values | {f"{event}_time": times for event, times in self.events.items()}
+    def table(self, world: World, starts: Floats) -> pd.DataFrame:
+        """The conditions, the world's columns in their order, and then the others. Trials begin at `starts`."""
+        found = self.values | {f"{event}_time": starts + times for event, times in self.events.items()}
         order = world.columns(self._steps_reached(world))
         order += sorted(set(found) - set(order), key=lambda name: (name.partition("_")[0], len(name), name))
         blanks = {

@@ -100,12 +100,10 @@ class Recorder:
     def finish(self, pieces: list[Piece], agent: Agent, metadata: Mapping[str, Any]) -> Recording:
         order = np.concatenate([piece.trials for piece in pieces]).argsort()
         log, runs = agent.run.log, agent.world.session.runs
-        trials = log.table(agent.world)
         lengths = np.concatenate([piece.ticks for piece in pieces])[order] * self._engine.tick
         # Trials start on whole seconds, with a gap in which nothing is observed.
-        starts = np.arange(len(trials)) * float(ceil(lengths.max()) + 1)
-        events = [f"{event}_time" for event in log.event_names(agent.world)]
-        trials[events] = trials[events].add(starts, axis=0)
+        starts = np.arange(len(lengths)) * float(ceil(lengths.max()) + 1)
+        trials = log.table(agent.world, starts)
         first = pd.DataFrame({"start_time": starts, "stop_time": starts + lengths})
         if runs > 1:
             first["run"] = np.arange(len(trials)) // (len(trials) // runs)
@@ -135,12 +133,13 @@ class Recorder:
         )
 
     def _unit_table(self, pools: pd.DataFrame) -> pd.DataFrame:
-        units = pools.iloc[np.repeat(np.arange(len(pools)), self._probes.neurons)].reset_index()
+        rows = np.repeat(np.arange(len(pools)), self._probes.neurons)
         numbers = (number for count in self._probes.neurons.tolist() for number in range(count))
-        units.index = pd.Index(
-            [f"{pool} #{n}" for pool, n in zip(units.pool.tolist(), numbers, strict=True)], dtype=str
+        names = [f"{pool} #{n}" for pool, n in zip(pools.index[rows].tolist(), numbers, strict=True)]
+        columns = {"region": pools["region"], "pool": pools.index, **pools}
+        return pd.DataFrame(
+            {name: each.array[rows] for name, each in columns.items()}, pd.Index(names, dtype=str)
         )
-        return units[["region", "pool", *pools.columns[1:]]]
 
     def _spikes(
         self, pieces: list[Piece], order: Indices, starts: Floats

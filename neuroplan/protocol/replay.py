@@ -1,5 +1,6 @@
 """`replay`: run a circuit on the very trials that an animal saw."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from secrets import randbits
@@ -13,8 +14,10 @@ from neuroplan.engines.base import Engine
 from neuroplan.errors import NeuroplanError, require_columns, require_count, require_number, require_type
 from neuroplan.protocol.settings import Record, Replay
 from neuroplan.protocol.simulate import simulate
+from neuroplan.recording.events import LIMITS
 from neuroplan.recording.recording import Recording
 
+_FORCED = re.compile(r"forced(_\d+)?")
 _OWN_TIME = ("threshold", "deadline", "duration", "iterations")
 SET_BY_THE_TRIALS = ("trials", "runs", "conditions", *_OWN_TIME)
 
@@ -84,20 +87,23 @@ def replay(
 
 def _history(session: Recording, own_time: bool) -> tuple[pd.DataFrame, list[str]]:
     """The trials, with events in seconds from the onset and forced steps as `options`; and those events."""
-    trials = session.trials.drop(columns=session.event_columns)
-    events = [name.removesuffix("_time") for name in session.event_columns] * (not own_time)
-    events = [name for name in events if name not in ("start", "stop")]
+    timed = session.event_columns
+    trials = session.trials.drop(columns=timed)
+    events = [name.removesuffix("_time") for name in timed if name not in LIMITS and not own_time]
+    columns = {}
     if events:
         require_columns(
             session.trials, ["onset_time"], f"the trials need the time from which {events[0]}_time counts"
         )
-    columns = {f"{name}_time": session.event_times(name) - session.event_times("onset") for name in events}
+        times = {name: session.event_times(name) for name in {"onset", *events}}
+        columns = {f"{name}_time": times[name] - times["onset"] for name in events}
     # In a simulated table, `forced` means that a deadline ended the choice.
-    for flag in () if session.metadata.get("simulated") else trials.filter(regex=r"^forced(_\d+)?$"):
-        choice, options = (str(flag).replace("forced", name) for name in ("choice", "options"))
+    for flag in () if session.metadata.get("simulated") else filter(_FORCED.fullmatch, map(str, trials)):
+        choice, options = (flag.replace("forced", name) for name in ("choice", "options"))
         if choice in trials and options not in trials:
             columns[options] = trials[choice].where(trials[flag].isin([True])).to_numpy()
-    return trials.assign(**columns), events
+    added = pd.DataFrame(columns, trials.index)
+    return pd.concat([trials, added], axis=1), events
 
 
 def _run(
@@ -105,7 +111,7 @@ def _run(
 ) -> Recording:
     run = simulate(circuit, len(session.trials), conditions=given, **options)
     if not own_choices:
-        return replace(run, trials=run.trials.drop(columns=run.trials.filter(regex="^model_").columns))
+        return replace(run, trials=run.trials.filter(regex="^(?!model_)"))
     if not run.metadata["protocol"].get("hindsight"):
         return run
     # Offers that were drawn to suit the choice would give it away, so the circuit's own comes from a blind run.

@@ -57,7 +57,9 @@ class Contents:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "trials", self.trials.reset_index(drop=True).rename_axis("trial"))
+        object.__setattr__(
+            self, "trials", self.trials.set_axis(pd.RangeIndex(len(self.trials), name="trial"))
+        )
         object.__setattr__(self, "units", self.units.rename_axis("unit"))
         if self.units.index.has_duplicates:
             raise NeuroplanError(f"units: {self.units.index[self.units.index.duplicated()][0]!r} is repeated")

@@ -35,15 +35,16 @@ def times_on_the_clock(trials: pd.DataFrame, column: str) -> Times:
     times = without_codes(trials, column)
     if column in LIMITS or not _has_limits(trials):
         return times
-    far = _far_outside(trials, times)
-    if 2 * far.sum() > np.isfinite(times).sum() or _stands_still(trials, times):
+    limits = _limits(trials)
+    far = _far_outside(limits, times)
+    if 2 * far.sum() > np.isfinite(times).sum() or _stands_still(limits, times):
         raise NeuroplanError(
             f"trials: most times in {column!r} lie far outside their trials, as durations would; "
             "events must be in seconds, on the same clock as start_time"
         )
     if far.any():
         row = int(far.argmax())
-        start, stop = (limit[row] for limit in _limits(trials))
+        start, stop = limits[:, row]
         raise NeuroplanError(
             f"trials, row {row}: {column!r} is {times[row]:g}, far outside its trial ({start:g} to {stop:g} s); "
             "leave it empty if the event did not happen"
@@ -62,7 +63,7 @@ def without_codes(trials: pd.DataFrame, column: str) -> Times:
     suspect = ((times <= 0) & (times == np.round(times))) | all_nines(times)
     if not suspect.any():
         return times
-    outside = _distance_outside(trials, times)
+    outside = _distance_outside(_limits(trials), times)
     usual = np.nanmax(outside[~suspect], initial=0)
     codes = times[suspect & (outside > 1.5 * usual + TOLERANCE)]
     # A response cannot come at the very moment when the clock and the first trial start.
@@ -89,38 +90,37 @@ def first_between(series: Times, starts: Times, stops: Times) -> Times:
 def _follows_the_trials(trials: pd.DataFrame, column: str) -> bool:
     if not _has_limits(trials):
         return not _USUAL_DURATIONS.fullmatch(column)
-    times = without_codes(trials, column)
+    times, limits = without_codes(trials, column), _limits(trials)
     known = np.isfinite(times)
-    starts, stops = (limit[known] for limit in _limits(trials))
+    starts, stops = limits[:, known]
     # Where every trial spans the clock's first moments, the numbers cannot tell a duration from a moment.
     if not known.any() or (starts.max() < stops.min() and starts.max() < np.median(stops - starts)):
         if _USUAL_DURATIONS.fullmatch(column):
             return False
         if not known.any():
             return bool(trials[column].isna().all())
-    return not _stands_still(trials, times) and 2 * _far_outside(trials, times).sum() <= known.sum()
+    return not _stands_still(limits, times) and 2 * _far_outside(limits, times).sum() <= known.sum()
 
 
-def _stands_still(trials: pd.DataFrame, times: Times) -> bool:
+def _stands_still(limits: Times, times: Times) -> bool:
     """Whether the numbers stay behind while the trials move on, as durations do."""
     known = np.isfinite(times)
-    if 2 * (_distance_outside(trials, times) > TOLERANCE).sum() < max(known.sum(), 1):
+    if 2 * (_distance_outside(limits, times) > TOLERANCE).sum() < max(known.sum(), 1):
         return False
-    return bool(np.std(times[known]) < np.std((times - _limits(trials)[0])[known]))
+    return bool(np.std(times[known]) < np.std((times - limits[0])[known]))
 
 
-def _far_outside(trials: pd.DataFrame, times: Times) -> NDArray[np.bool_]:
-    starts, stops = _limits(trials)
-    return _distance_outside(trials, times) > np.maximum(stops - starts, _FAR_SECONDS)
+def _far_outside(limits: Times, times: Times) -> NDArray[np.bool_]:
+    return np.asarray(_distance_outside(limits, times) > np.maximum(limits[1] - limits[0], _FAR_SECONDS))
 
 
-def _distance_outside(trials: pd.DataFrame, times: Times) -> Times:
-    starts, stops = _limits(trials)
-    return np.maximum(starts - times, times - stops)
+def _distance_outside(limits: Times, times: Times) -> Times:
+    return np.asarray(np.maximum(limits[0] - times, times - limits[1]))
 
 
-def _limits(trials: pd.DataFrame) -> list[Times]:
-    return [trials[name].to_numpy(dtype=np.float64) for name in LIMITS]
+def _limits(trials: pd.DataFrame) -> Times:
+    """(2, trial): the starts and the stops."""
+    return np.array([trials[name].to_numpy(dtype=np.float64) for name in LIMITS])
 
 
 def _has_limits(trials: pd.DataFrame) -> bool:

@@ -102,8 +102,9 @@ class Design:
             self.event: np.zeros(len(recording.trials)),
             "start": np.full(len(recording.trials), -np.inf),
         }
-        for event in set(events) - offsets.keys():
-            offsets[event] = recording.event_times(event) - recording.event_times(self.event)
+        if others := set(events) - offsets.keys():
+            zero = recording.event_times(self.event)
+            offsets |= {event: recording.event_times(event) - zero for event in others}
         return offsets
 
     def usual_times(self, recording: Recording) -> Floats:
@@ -174,13 +175,13 @@ def trial_types(table: pd.DataFrame) -> pd.Series:
     return pd.Series(map(", ".join, zip(*parts, strict=True)), complete.index, object).reindex(table.index)
 
 
-def _levels(values: pd.Series) -> pd.Series:
+def _levels(values: pd.Series) -> list[str]:
     """Values as text. A quantity with many values is cut into thirds."""
     if pd.api.types.is_bool_dtype(values) or not pd.api.types.is_numeric_dtype(values.infer_objects()):
-        return values.astype(str)
+        return values.astype(str).tolist()
     if values.nunique() > max(_MOST_LEVELS, len(values) / 8):
-        return thirds(values)
-    return values.map("{:.6g}".format)
+        return thirds(values).tolist()
+    return [f"{value:.6g}" for value in values.tolist()]
 
 
 def thirds(values: pd.Series) -> pd.Series:

@@ -58,7 +58,10 @@ def free_runs(simulated: Mapping[str, Recording]) -> dict[str, Recording]:
 
 def unit_table(sessions: Mapping[str, Recording]) -> pd.DataFrame:
     """`session` and `region` of all units, in order. If any names clash, all become "session/unit"."""
-    table = pd.concat([each.units[["region"]].assign(session=name) for name, each in sessions.items()])
+    regions = [each.units["region"] for each in sessions.values()]
+    table: pd.DataFrame = (
+        pd.concat(regions).to_frame().assign(session=np.repeat(list(sessions), list(map(len, regions))))
+    )
     if table.index.has_duplicates:
         table.index = pd.Index([f"{session}/{unit}" for unit, session in table["session"].items()])
     return table[["session", "region"]].rename_axis("unit")
@@ -118,10 +121,11 @@ def numeric_variables(trials: pd.DataFrame, columns: Sequence[str], place: str) 
 
 def indicators(values: pd.Series, place: str) -> pd.DataFrame:
     """A 0/1 column "column=name" for each name in `values`, NaN where it is missing."""
-    text = values.dropna().astype(str)
-    if text.nunique() > _MOST_CATEGORIES:
+    codes, names = values.astype(str).where(values.notna()).factorize(sort=True)
+    if len(names) > _MOST_CATEGORIES:
         raise NeuroplanError(
-            f"{place}: column {values.name!r} holds {text.nunique()} different names, such as "
-            f"{text.iloc[0]!r}; a variable must be numbers or at most {_MOST_CATEGORIES} names"
+            f"{place}: column {values.name!r} holds {len(names)} different names, such as "
+            f"{names[codes[codes >= 0][0]]!r}; a variable must be numbers or at most {_MOST_CATEGORIES} names"
         )
-    return pd.get_dummies(text, prefix=str(values.name), prefix_sep="=", dtype=float).reindex(values.index)
+    marks = np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(len(names)))
+    return pd.DataFrame(marks, values.index, [f"{values.name}={name}" for name in names])

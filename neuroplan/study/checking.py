@@ -58,7 +58,11 @@ def defaults(function: Callable[..., Any]) -> dict[str, Any]:
 
 
 def require_arguments(function: Callable[..., Any], given: Mapping[str, Any], place: str) -> None:
-    missing = [name for name in parameters(function) if name not in defaults(function) and name not in given]
+    missing = [
+        name
+        for name, each in parameters(function).items()
+        if each.default is each.empty and name not in given
+    ]
     if missing:
         raise NeuroplanError(f"{place}: {missing[0]!r} is missing")
 

@@ -65,10 +65,10 @@ def make_task(source: Any, section: object) -> Any:
     # A task that is spelt out is made in one call: its rewards may name a state that only a variant leads to.
     own = task_types(Task) | _SPELT_OUT if maker == Task.from_names else parameter_types(maker)
     # An argument may share its name with a field, as `offers` does in juice_choice. A table is then for the field.
-    tables = [key for key, each in values.items() if isinstance(each, Mapping)]
-    for_fields = {key for key in tables if isinstance(defaults(maker).get(key), bool | Sequence)}
+    tables, usual = [key for key, each in values.items() if isinstance(each, Mapping)], defaults(maker)
+    for_fields = {key for key in tables if isinstance(usual.get(key), bool | Sequence)}
     given = {key: values.pop(key) for key in own if key in values and key not in for_fields}
-    arguments = checked(given, own, "task", defaults(maker))
+    arguments = checked(given, own, "task", usual)
     require_arguments(maker, arguments, "task")
     with located("task"):
         task = maker(**arguments)

@@ -104,7 +104,7 @@ def checked_transitions(
             f"{place(rows[entry])} give {states[matrix.indices[entry]]!r} the probability "
             f"{matrix.data[entry]:g}; it must be a number from 0 to 1, not negative or NaN"
         )
-    sums = matrix.sum(axis=1)
+    sums = np.bincount(rows, matrix.data, matrix.shape[0])
     for row in np.flatnonzero((sums > 0) & (np.abs(sums - 1) > SUM_TOLERANCE))[:1]:
         raise NeuroplanError(f"{place(int(row))} sum to {sums[row]:.6g}, not 1")
     matrix.data /= sums[rows]

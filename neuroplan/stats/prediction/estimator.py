@@ -16,7 +16,7 @@ from itertools import groupby, islice
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.linalg import eigh, inv
+from scipy.linalg import eigh, inv, lapack
 from scipy.optimize import nnls
 from scipy.special import softmax
 
@@ -31,6 +31,8 @@ _MOST_FOLDS = 10
 _FEW_CELLS, _FEW_PREDICTORS = 20, 60
 _FLAT_SIGNAL = 100
 _NEGLIGIBLE = 0.001
+_UNSEEN = 0.002
+"""A direction in which the prior's signal has less than this share of the noise's variance is left out."""
 _EM_STEPS = 50
 _RIDGE = 0.01
 """Makes kinds of predictor that are nearly alike share their variance."""
@@ -115,7 +117,11 @@ class Estimator:
 
     @cached_property
     def _kinds_by_group(self) -> list[Codes]:
-        return [self._kinds.index.get_indexer(pd.Index(each.table["kind"])) for each in self.predictors]
+        numbers = {kind: number for number, kind in enumerate(self._kinds.index)}
+        return [
+            np.array([numbers[kind] for kind in each.table["kind"].tolist()], np.intp)
+            for each in self.predictors
+        ]
 
     @cached_property
     def _folds(self) -> Codes:
@@ -184,10 +190,9 @@ def _posterior(gram: Floats, along: Floats, filters: int, mixing: float) -> tupl
     predictor then adds a term of low rank.
     """
     count, fits = len(gram) // filters, along.shape[1]
-    if not count:
-        return np.zeros((len(_SCALES), 0, filters, fits)), np.zeros((len(_SCALES), fits))
-    power, vectors = eigh(gram, driver="evd", check_finite=False)
-    power = power.clip(0)
+    if np.diag(gram).max(initial=0) <= _UNSEEN:
+        return np.zeros((len(_SCALES), count, filters, fits)), np.zeros((len(_SCALES), fits))
+    power, vectors = _leading_directions(gram)
     main = (_SCALES / (mixing**2 + (1 - mixing**2) / count)).astype(gram.dtype)
     shared, extra = (mixing**2 * main)[:, None], ((1 - mixing**2) * main)[:, None, None, None]
     shrink, rotated = 1 / (1 + shared * power), vectors.T @ along
@@ -199,9 +204,19 @@ def _posterior(gram: Floats, along: Floats, filters: int, mixing: float) -> tupl
     own = extra * inverse @ by_main
     logs = (np.einsum("spkf,spkf->spf", own, by_main) - log_determinant[..., None]) / 2
     total = np.logaddexp.reduce(logs, axis=1)
-    own = (own * np.exp(logs - total[:, None])[:, :, None]).reshape(left.shape)
+    own = (own * np.exp(logs - total[:, None])[:, :, None]).reshape(len(_SCALES), -1, fits)
     weights = own + shared[:, None] * (vectors @ (left - (power * shrink)[:, :, None] * (vectors.T @ own)))
     return weights.reshape(by_main.shape), evidence + total - np.log(count)
+
+
+def _leading_directions(gram: Floats) -> tuple[Floats, Floats]:
+    """Eigenvalues and eigenvectors, without the half or so that the data cannot see. A pivoted Cholesky finds those."""
+    pivoted = lapack.spstrf if gram.dtype == np.float32 else lapack.dpstrf
+    factor, order, rank, _ = pivoted(gram, tol=max(_UNSEEN, 1e-5 * np.diag(gram).max()))
+    root = np.triu(factor[:rank])[:, order.argsort()]
+    power, rotation = eigh(root @ root.T, driver="evd", check_finite=False)
+    vectors = root.T @ rotation
+    return power.clip(0), vectors / np.linalg.norm(vectors, axis=0)
 
 
 def _inverses(matrices: Floats) -> tuple[Floats, Floats]:

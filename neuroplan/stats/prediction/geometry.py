@@ -11,6 +11,8 @@ from .filters import input_times
 from .scoring import Contest
 
 _MOST_TYPES = 40
+_RESAMPLES = 300
+"""Enough for a standard deviation, which is all that is taken from them."""
 
 
 def geometry(contest: Contest, rng: np.random.Generator) -> pd.DataFrame:
@@ -41,7 +43,7 @@ def geometry(contest: Contest, rng: np.random.Generator) -> pd.DataFrame:
             scaled = ratio(distances, np.nansum(distances, axis=1) / max(np.isfinite(distances).sum(), 1))
             models[name].append(scaled.repeat(len(entry.cells.units), axis=0))
     joined = {name: np.concatenate(each) for name, each in models.items()}
-    return _table(np.concatenate(cells), joined, contest.groups, contest.resamples, rng)
+    return _table(np.concatenate(cells), joined, contest.groups, contest.resamples[:_RESAMPLES], rng)
 
 
 def _distances(first: Floats, second: Floats, places: Codes) -> Floats:

@@ -38,9 +38,6 @@ class Predictors:
     table: pd.DataFrame
     values: NDArray[np.float32]
 
-    def only(self, kept: ArrayLike) -> "Predictors":
-        return Predictors(self.table.iloc[np.asarray(kept)], self.values[..., np.asarray(kept)])
-
     @cached_property
     def alike(self) -> tuple[Codes, Floats]:
         """For each reduced predictor, the first that is all but a multiple of it, and that multiple."""
@@ -60,24 +57,29 @@ class Predictors:
 
     def reduced(self, cells: Responses) -> "Predictors":
         """In the cells' contrasts, each divided by its `size`. Those that the design does not move are dropped."""
-        centred = self.values[cells.used]
-        centred -= centred[0]
-        centred -= centred.mean(axis=0)
-        values = np.tensordot(cells.projection, centred, 1)
-        power, total = (np.einsum("itp,itp->tp", each, each) for each in (values, centred))
+        count, own = int(cells.used.sum()), self.values if cells.used.all() else self.values[cells.used]
+        # Less one trial, so that rounding hides no small change. The projection ignores a constant.
+        changes = own - own[0]
+        weights = np.column_stack([cells.projection.T, np.full(count, count**-0.5, np.float32)])
+        sums = (changes.reshape(count, -1).T @ weights).T.reshape(-1, *own.shape[1:])
+        values, power = sums[:-1], np.square(sums[:-1]).sum(axis=0)
+        total = np.einsum("itp,itp->tp", changes, changes) - sums[-1] ** 2
         signal = power.sum(axis=0) / len(values)
-        noise = (total - power).sum(axis=0) / max(len(centred) - len(values), 1)
-        size = np.sqrt(power.max(axis=0) / len(centred))
+        noise = (total - power).sum(axis=0) / max(count - len(values), 1)
+        size = np.sqrt(power.max(axis=0) / count)
         varies = (signal > _LEAST_SIGNAL * noise) & (size > 1e-5 * np.abs(self.values[0]).max(axis=0))
         largest = np.sort(np.argsort(-size * varies)[: min(varies.sum(), MOST_PREDICTORS)])
-        return Predictors(self.table.assign(size=size), values / np.maximum(size, 1e-30)).only(largest)
+        return Predictors(
+            self.table.assign(size=size).take(largest), values.take(largest, axis=2) / size[largest]
+        )
 
 
 def simulated(run: Recording, design: Design, place: str) -> Predictors:
     """A simulation's pools, or its units if it has none. Outside a trial they stay as they were at its ends."""
     step, times = input_step(design), input_times(design)
     zero = "onset" if "onset" in run.events else design.event
-    shifts = {event: run.event_times(event) - run.event_times(zero) for event in times}
+    starts = run.event_times(zero)
+    shifts = {event: run.event_times(event) - starts for event in times}
     wanted = np.hstack([np.nan_to_num(shifts[event])[:, None] + each for event, each in times.items()])
     if run.rates is None or run.pools is None:
         table, rates = run.units, run.psth(zero, (wanted.min() - step / 2, wanted.max() + step), step)
@@ -92,10 +94,16 @@ def simulated(run: Recording, design: Design, place: str) -> Predictors:
     if not (known.any(axis=1) & (centres[last] > shifts[design.event] + design.window[0])).any():
         raise NeuroplanError(f"{place}: no activity was recorded around {design.event!r}")
     nearest = np.searchsorted((centres[1:] + centres[:-1]) / 2, wanted).clip(first[:, None], last[:, None])
-    labels = table.get("label", table.index.to_series()).astype(str)
-    steps = table.get("step", pd.Series(pd.NA, table.index)).map(" {:.0f}".format, na_action="ignore")
-    kinds = table["region"].astype(str) + " " + labels + steps.astype(object).where(steps.notna(), "")
-    chosen = np.nan_to_num(values[np.arange(len(values))[:, None], nearest], copy=False)
+    labels, steps = table.get("label", table.index), table.get("step", [pd.NA] * len(table))
+    kinds = [
+        f"{region} {label}" + ("" if pd.isna(step) else f" {step:.0f}")
+        for region, label, step in zip(table["region"], labels, steps, strict=True)
+    ]
+    chosen = values.reshape(-1, len(table)).take(
+        nearest + len(centres) * np.arange(len(values))[:, None], axis=0
+    )
+    if not np.isfinite(chosen.sum()):
+        np.nan_to_num(chosen, copy=False)
     return Predictors(pd.DataFrame({"kind": kinds, "region": table["region"]}), chosen)
 
 

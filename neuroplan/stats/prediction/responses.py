@@ -136,13 +136,10 @@ def responses(
 
 
 def _estimates(contrasts: Contrasts, activity: Floats) -> Estimates:
-    by_cell = np.moveaxis(activity, 2, 0).astype(np.float32)
+    flat = np.ascontiguousarray(activity.swapaxes(1, 2), np.float32)
     operators = contrasts.halves.astype(np.float32), contrasts.fitted, contrasts.held_out
     return Estimates(
-        *(
-            (each.reshape(-1, len(activity)) @ by_cell).reshape(len(by_cell), *each.shape[:-1], -1)
-            for each in operators
-        )
+        *(np.ascontiguousarray(np.moveaxis(np.tensordot(each, flat, 1), -2, 0)) for each in operators)
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from neuroplan.stats.arrays import Codes, Floats, ratio
 
@@ -44,7 +45,7 @@ class Contrasts:
     """
 
     def __init__(self, regressors: Floats, rows: Codes, span: int) -> None:
-        self._near = (np.abs(rows[:, None] - rows) <= span // 2).astype(np.float32)
+        self._first, self._end = rows.searchsorted([rows - span // 2, rows + span // 2 + 1])
         varies = np.ptp(regressors, axis=0) > 0
         scaled = ratio(regressors - regressors.mean(axis=0), regressors.std(axis=0) * varies)
         detrended = self.detrended(scaled)
@@ -54,8 +55,13 @@ class Contrasts:
 
     def detrended(self, series: Floats) -> Floats:
         """(trial, …) less its running mean."""
-        running = self._near / self._near.sum(axis=1, keepdims=True)
-        return np.asarray(series - np.tensordot(running, series.astype(np.float32), 1))
+        return np.asarray(series - (self._nearby(series).T / (self._end - self._first)).T)
+
+    def _nearby(self, series: NDArray[np.floating]) -> Floats:
+        """(trial, …): the sum over the trials within half a span."""
+        sums = np.zeros((len(series) + 1, *series.shape[1:]), series.dtype)
+        np.cumsum(series, axis=0, out=sums[1:])
+        return np.asarray(sums[self._end] - sums[self._first])
 
     def divide(self, types: Codes, splitting: Splitting, rng: np.random.Generator) -> None:
         """Work out the estimators."""
@@ -73,16 +79,16 @@ class Contrasts:
         passes = np.trace(shares.sum(axis=0)) / len(self.projection)
         self.held_out, self.shares = products / passes, shares / passes
 
-    def _products(self, parts: np.typing.NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    def _products(self, parts: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """On each part alone: the operators for the products with a detrended series, and the contrasts' own."""
-        own = parts.T[:, :, None].astype(np.float32)
-        counts = np.maximum(np.tensordot(self._near, own, 1), 1)
+        own = np.ascontiguousarray(parts.T[:, :, None], np.float32)
+        counts = np.maximum(self._nearby(own), 1)
         values = own * self.values[:, None].astype(np.float32)
-        basis = values - own * np.tensordot(self._near, values, 1) / counts
-        operators = basis - own * np.tensordot(self._near, basis / counts, 1)
+        basis = values - own * self._nearby(values) / counts
+        operators = basis - own * self._nearby(basis / counts)
         return operators.transpose(1, 2, 0), basis.transpose(1, 2, 0) @ basis.swapaxes(0, 1)
 
-    def _estimators(self, parts: np.typing.NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    def _estimators(self, parts: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """Least squares on each part alone, and the projections onto the contrasts that it can estimate."""
         operators, gram = self._products(parts)
         shares, directions = np.linalg.eigh(gram.astype(float))
@@ -93,7 +99,7 @@ class Contrasts:
 
 def _parts(
     types: Codes, count: int, repeats: int, stretches: bool, rng: np.random.Generator
-) -> np.typing.NDArray[np.bool_]:
+) -> NDArray[np.bool_]:
     """(repeat × part, trial): the trials dealt out in stretches, or one at a time within each type."""
     order = np.arange(len(types))
     if stretches:

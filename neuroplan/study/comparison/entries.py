@@ -44,8 +44,9 @@ class Entrants:
         """For these `units`, as far as they were observed on enough trials."""
         splitting = Splitting(self.folds, self.splits, self.in_stretches(sessions, paradigm))
         found: list[Entry] = []
+        wanted = set(units)
         for name, each in sessions.items():
-            if (mask := each.units.index.isin(units)).any():
+            if (mask := np.array([unit in wanted for unit in each.units.index])).any():
                 found += self._of_session(TypedSession.of(name, each, paradigm), mask, paradigm, splitting)
         if not found:
             raise NeuroplanError(

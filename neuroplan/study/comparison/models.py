@@ -39,7 +39,8 @@ class _CoarseRates(Rate):
 
 
 class _CoarserRates(_CoarseRates):
-    seconds = 0.01
+    seconds = 0.0125
+    """At twice this step the dopamine loop rings."""
 
 
 class Simulation:

@@ -44,9 +44,9 @@ def checked_inputs(task: Task, trials: pd.DataFrame) -> pd.DataFrame:
 
 def names_in(trials: pd.DataFrame, column: str, names: Names) -> Indices:
     """The position of each trial's name, or −1 where it or the column is missing."""
-    values = trials.get(column, pd.Series(None, trials.index, object))
-    positions = pd.Index(names).get_indexer(pd.Index(values.astype(object)))
-    unknown = np.flatnonzero((positions < 0) & values.notna())
+    values = trials[column].to_numpy(object) if column in trials else np.full(len(trials), None)
+    positions = pd.Index(names, dtype=object).get_indexer(pd.Index(values, dtype=object))
+    unknown = np.flatnonzero((positions < 0) & pd.notna(values))
     if len(unknown):
         raise unknown_name("value", values.tolist()[unknown[0]], names, f"{column} on trial {unknown[0]}")
     return positions
