@@ -22,6 +22,8 @@ POLICY_SYNAPSE = 0.1
 """At gain 1, one iteration takes this long."""
 SHALLOW = 2
 CHANCY_NEURONS = 600
+_LONG_PATH = 50
+_PATIENT_DISCOUNT = 0.95
 _SECONDS_PER_STEP = 0.27
 _LONGEST_WAVE = 3.0
 _LONG_HORIZON = 20
@@ -74,9 +76,16 @@ def is_left_to_chance(task: Task) -> bool:
     return bool((task.transitions.data < 1).any())
 
 
+def has_fine_differences(task: Task) -> bool:
+    """Whether a wasted step may cost only a percent of the range of values, in a task with no horizon."""
+    return task.depth > _LONG_PATH or (is_left_to_chance(task) and task.discount > _PATIENT_DISCOUNT)
+
+
 def recurrent_neurons(task: Task) -> int:
     """Chance makes the differences between actions small, and so needs large pools. Large tasks get smaller ones."""
-    wanted, budget = (CHANCY_NEURONS, 700_000) if is_left_to_chance(task) else (DEFAULT_NEURONS, 200_000)
+    wanted, budget = DEFAULT_NEURONS, 200_000
+    if is_left_to_chance(task):
+        wanted, budget = CHANCY_NEURONS * (3 if has_fine_differences(task) else 1), 700_000
     pools = 2 * task.offered[task.reachable[0]].sum() + 3 * task.reachable[0].sum()
     return int(np.clip(budget // pools // 10 * 10, 50, wanted))
 

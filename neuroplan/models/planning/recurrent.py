@@ -21,10 +21,10 @@ from neuroplan.models.planning.values import add_values_to_go
 
 _BACKGROUND = 0.02
 """Added to both values in a ratio, so that a stray spike among silent pools is no evidence."""
-_REVIVAL, _STEADY_REVIVAL = 0.00003, 0.002
+_REVIVAL, _STEADY_REVIVAL = 0.00003, 0.0015
 """Over the gain, what each rejected action costs on every step. A low gain and a long path can bear little."""
-_STEADY_GAIN = 4
-_STEADY_SYNAPSE = 0.08
+_STEADY_GAIN = 5
+_STEADY_SYNAPSE = 0.15
 _PRESENT_VALUE = Pool("weighted state value", 0)
 _RECENT_VALUE, _VALUE_CHANGE = Pool("recent value"), Pool("value change")
 

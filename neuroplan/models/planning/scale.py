@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from neuroplan.circuit.arithmetic import FLOOR
 from neuroplan.inference.optimum import Model, optimal_values, per_action
+from neuroplan.models.planning.depth import has_fine_differences
 from neuroplan.tasks.parsing import Floats, entry_rows
 from neuroplan.tasks.paths import likeliest_paths
 from neuroplan.tasks.task import Task
@@ -22,9 +23,10 @@ _MOST_COMMON_WIDENING = 4.0
 """A value that needs more room than this, in a state that is often reached, is left to saturate its pool."""
 _WORST_RATE = 0.4
 """In the recurrent circuit, that of the lowest value, in a task with losses. Long paths need room beneath it."""
-_ORDINARY = 3.0
-"""In the recurrent circuit, values up to this many times the stake share one scale."""
-_LONG_PATH = 50
+_ORDINARY = (-3, 10)
+"""In the recurrent circuit, values between these multiples of the stake share one range."""
+_FINE_TOP_RATE = 1.5
+"""Where actions differ by little, the range is stretched past the peak rate."""
 _GROSS_SHARE = 1 / 3
 _SETTLED = 1e-7
 
@@ -113,8 +115,11 @@ def adaptive_scale(task: Task, expected: Expectation, stake: Floats) -> Scale:
     code = chosen = offer = Code(np.full(stake.shape, NEUTRAL), stake / (1 - NEUTRAL))
     if task.horizon is None:
         losses = np.minimum(_least(arriving), _least((model.rewards * model.chances)[:, None])) < 0
-        code = _from_silence(np.concatenate([to_go, values], axis=1), stake, losses, task.depth)
-        chosen = Code(chosen.zero, code.unit * np.maximum(1 - code.zero, 2 * code.zero) / (1 - NEUTRAL))
+        top_rate = _FINE_TOP_RATE if has_fine_differences(task) else 1.0
+        code = _from_silence(np.concatenate([to_go, values], axis=1), stake, losses, top_rate)
+        chosen = Code(
+            chosen.zero, code.unit * np.maximum(top_rate - code.zero, 2 * code.zero) / (1 - NEUTRAL)
+        )
         largest = _most(np.abs(arriving)) / (1 - NEUTRAL)
         offer = Code(chosen.zero, np.where(largest > 0, np.minimum(chosen.unit, largest), 1))
 
@@ -150,13 +155,11 @@ def _doubled(ratio: Floats) -> Floats:
     return np.asarray(2 ** np.ceil(np.log2(np.maximum(ratio, 1)) - 1e-9))
 
 
-def _from_silence(values: Floats, stake: Floats, losses: NDArray[np.bool_], depth: int) -> Code:
+def _from_silence(values: Floats, stake: Floats, losses: NDArray[np.bool_], top_rate: float) -> Code:
     """The recurrent circuit's. Silence stands for a value below all others, so planning is a wave of activity."""
-    ordinary = np.where(np.abs(values) <= _ORDINARY * stake, values, 0)
+    ordinary = np.where((values >= _ORDINARY[0] * stake) & (values <= _ORDINARY[1] * stake), values, 0)
     lowest, top = _least(ordinary), _most(ordinary)
     top = np.where(top > lowest, top, stake)
-    # On a long path each step is a small share of the range, so the range is stretched past the peak rate.
-    top_rate = float(np.clip(depth / _LONG_PATH, 1, 1.5))
     unit = (top - lowest) / (top_rate - losses * _WORST_RATE)
     # Silent pools still pass on a trace. If that counted as value, wide units would make it a signpost.
     return Code(FLOOR + losses * _WORST_RATE - lowest / unit, unit, max(_HIGHEST_RATE, 1.01 * top_rate))
