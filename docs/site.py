@@ -60,7 +60,8 @@ def _reference():
             getattr(module, name) for name in getattr(module, "__all__", dir(module)) if name[0] != "_"
         ]
         entries = [
-            f"::: {each.__module__}.{each.__name__}\n    options: {{heading_level: 3}}"
+            f"::: {each.__module__}.{each.__name__}\n"
+            f"    options: {{heading_level: 3, inherited_members: {each is npl.Task}}}"
             for each in members
             if (inspect.isfunction(each) or inspect.isclass(each))
             and each.__module__.startswith("neuroplan")

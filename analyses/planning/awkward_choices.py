@@ -9,11 +9,11 @@ from analyses.planning.problems import awkward_task, clear_best_action
 from analyses.planning.running import ARITHMETICS, act
 
 _TASKS = 300
-_TRIALS = 3
+_TRIALS = 1
 
 
 def first_actions(seed: int, **options: Any) -> str:
-    first = 10_000 * (seed + 1)
+    first = 100_000 * (seed + 1)
     tasks = [
         (task, best)
         for task in map(awkward_task, range(first, first + _TASKS))

@@ -1,6 +1,5 @@
 """The tasks of these studies, and how much of the optimum a run achieved."""
 
-from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -92,11 +91,24 @@ def losses(task: npl.Task, trials: pd.DataFrame) -> Floats:
     return np.where(trials.decided, lost, np.inf)
 
 
-def open_maze(size: int, blocked: float = 0.0, seed: int = 0) -> npl.Task:
-    """From one corner to the opposite one, with this share of the other cells blocked at random."""
-    rng = np.random.default_rng(seed)
-    while True:
-        cells = np.where(rng.random((size, size)) < blocked, "#", ".")
-        cells[0, 0], cells[-1, -1] = "S", "G"
-        with suppress(npl.NeuroplanError):
-            return npl.tasks.maze("\n".join(map("".join, cells)))
+def open_maze(size: int) -> npl.Task:
+    """From one corner to the opposite one."""
+    return npl.tasks.maze("\n".join(["S".ljust(size, "."), *["." * size] * (size - 2), "G".rjust(size, ".")]))
+
+
+def winding_maze(size: int, seed: int = 0) -> npl.Task:
+    """The same with thin walls, dug by a depth-first walk, so that one long path joins the corners."""
+    rng, side = np.random.default_rng(seed), 2 * size + 1
+    marks = np.tile([["+", "-"], ["|", "#"]], (size + 1, size + 1))[:side, :side]
+    path, marks[1, 1] = [np.array([1, 1])], "S"
+    while path:
+        near = path[-1] + [(0, 2), (2, 0), (0, -2), (-2, 0)]
+        undug = [cell for cell in near if cell.min() > 0 and cell.max() < side and marks[*cell] == "#"]
+        if not undug:
+            path.pop()
+            continue
+        cell = undug[rng.integers(len(undug))]
+        marks[*cell], marks[*(cell + path[-1]) // 2] = ".", " "
+        path.append(cell)
+    marks[-2, -2] = "G"
+    return npl.tasks.maze("\n".join(map("".join, marks)))

@@ -12,8 +12,10 @@ from analyses.planning.problems import STANDARD, losses, random_lake, standard_t
 from analyses.planning.running import ARITHMETICS, act, returns_of_plans
 from neuroplan.plots.style import legend
 
-_EPISODES = 3
-_LAKES = 20
+_EPISODES = 2
+_LAKES = 25
+_FIRST_LAKE = 50_000
+"""The circuit's settings were chosen on the lakes from 1,000 to 1,119."""
 _TIMES = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0, 1.5, 2.0, 3.0, 4.0]
 _SHOWN = (0.3, 0.5, 1.0, 2.0, 4.0)
 
@@ -52,8 +54,8 @@ def improvement(ax: Axes, **options: Any) -> str:
 
 
 def random_lakes(seed: int, **options: Any) -> str:
-    rows = [["arithmetic", "lakes", "return after 4 s, mean", "worst"]]
-    lakes = [random_lake(1000 * (seed + 1) + number) for number in range(_LAKES)]
+    rows = [["arithmetic", "lakes", "return after 4 s, mean", "worst", "lakes under 95%"]]
+    lakes = [random_lake(_FIRST_LAKE + _LAKES * seed + number) for number in range(_LAKES)]
     best = np.array([npl.solve(lake).expected_return for lake in lakes])
     for arithmetic in ARITHMETICS:
         shares = (
@@ -62,5 +64,13 @@ def random_lakes(seed: int, **options: Any) -> str:
             )
             / best
         )
-        rows.append([arithmetic, str(_LAKES), f"{shares.mean():.1%}", f"{shares.min():.1%}"])
+        rows.append(
+            [
+                arithmetic,
+                str(_LAKES),
+                f"{shares.mean():.1%}",
+                f"{shares.min():.1%}",
+                str((shares < 0.95).sum()),
+            ]
+        )
     return markdown(rows)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from neuroplan.errors import NeuroplanError, require_type
+from neuroplan.tasks.conditions import on_possible
 from neuroplan.tasks.parsing import SUM_TOLERANCE, Floats, as_numbers, entry_rows
 from neuroplan.tasks.task import Task
 
@@ -26,9 +27,8 @@ class Model(NamedTuple):
 
     @classmethod
     def of(cls, task: Task, felt: Callable[[Floats], Floats] = np.asarray) -> "Model":
-        possible = task.possible_transitions
-        chances = np.asarray(task.transitions[entry_rows(possible), possible.indices])
-        return cls(chances[None], felt(task.rewards[possible.indices] + task.move_rewards)[None])
+        rewards = task.rewards[task.possible_transitions.indices] + task.move_rewards
+        return cls(on_possible(task, task.transitions)[None], felt(rewards)[None])
 
 
 def per_action(task: Task, by_transition: Floats) -> Floats:

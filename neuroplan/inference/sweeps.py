@@ -22,10 +22,8 @@ _LEAST_PROBABILITY = 1e-100
 
 def added_rho(task: Task, utility: Utility) -> Floats:
     """For each transition, the ρ that it earns beyond that of the state that it leads to."""
-    matrix = task.transitions
-    rows, arriving = entry_rows(matrix), task.rewards[matrix.indices]
-    moving = task.action_rewards.ravel()[rows] + task.transition_rewards[rows, matrix.indices]
-    return utility(arriving + moving) - utility(arriving)
+    arriving = task.rewards[task.transitions.indices]
+    return utility(arriving + task.paid_for(task.transitions)) - utility(arriving)
 
 
 class Messages(NamedTuple):

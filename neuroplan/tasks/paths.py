@@ -24,12 +24,9 @@ def has_loop(graph: sparse.csr_array) -> bool:
 
 def fewest_moves(graph: sparse.csr_array | sparse.csc_array, origins: NDArray[np.bool_]) -> Floats:
     """To each state from the nearest of the origins, or infinity."""
-    moves, frontier, count = np.where(origins, 0, np.inf), origins, 0
-    arrivals = graph.T
-    while frontier.any():
-        frontier, count = (arrivals @ frontier > 0) & np.isinf(moves), count + 1
-        moves[frontier] = count
-    return moves
+    from scipy.sparse.csgraph import dijkstra
+
+    return np.asarray(dijkstra(graph, indices=np.flatnonzero(origins), unweighted=True, min_only=True))
 
 
 def likeliest_paths(transitions: sparse.csr_array, chances: Floats, origins: NDArray[np.bool_]) -> Floats:

@@ -1,6 +1,7 @@
-"""What follows from a task's tables: which moves can happen, what they pay, and how far they lead."""
+"""A task's tables, and what follows from them: which moves can happen, what they pay, and how far they lead."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil, log
 from typing import Any
@@ -13,9 +14,7 @@ from scipy import sparse
 from neuroplan.errors import NeuroplanError
 from neuroplan.tasks import parsing, paths
 from neuroplan.tasks.parsing import Floats, Moves
-from neuroplan.tasks.rewards import (
-    require_possible,
-)
+from neuroplan.tasks.rewards import require_possible
 from neuroplan.tasks.settings import Learning
 
 MOST_STEPS = 10_000
@@ -23,20 +22,30 @@ _USUAL_MOST_STEPS = 1_000
 _NEGLIGIBLE_DISCOUNT = 0.001
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Process:
-    """The part of `Task` that reads its tables. The fields are described there."""
+    """The tables of a `Task`."""
 
     states: tuple[str, ...]
     actions: tuple[str, ...]
     transitions: sparse.csr_array
+    """Row `state * len(actions) + action` gives the next state. It is empty if the action is not offered."""
     rewards: Floats
+    """Got on each arrival in a state. A terminal state pays once."""
     action_rewards: Floats
+    """(state, action): got besides, on taking the action."""
     transition_rewards: sparse.csr_array
+    """Laid out as `transitions`: got besides, on making that transition."""
     start: Floats
-    horizon: int | None
-    discount: float
-    variants: Mapping[str, Mapping[str, Moves]]
-    learning: Learning | None
+    """The probability of starting in each state."""
+    horizon: int | None = None
+    """The most choices in a trial. With None, a trial runs until a terminal state."""
+    discount: float = 1.0
+    """What a reward is worth one step before it comes, as a share of its size."""
+    variants: Mapping[str, Mapping[str, Moves]] = field(default_factory=dict)
+    """Columns of the conditions that switch transitions: column, then level, then the changed moves."""
+    learning: Learning | None = None
+    """How the agent learns the rewards and transitions. With None it is told them."""
 
     def _with_moves(self, moves: Moves) -> sparse.csr_array:
         changed = parsing.transitions_by_name(moves, self.states, self.actions)
@@ -89,9 +98,14 @@ class Process:
     @cached_property
     def move_rewards(self) -> Floats:
         """For each possible transition, what it pays beside the reward for arriving."""
-        possible = self.possible_transitions
-        rows = parsing.entry_rows(possible)
-        return np.asarray(self.action_rewards.ravel()[rows] + self.transition_rewards[rows, possible.indices])
+        return self.paid_for(self.possible_transitions)
+
+    def paid_for(self, transitions: sparse.csr_array) -> Floats:
+        """The same for each entry of another matrix of transitions."""
+        rows = parsing.entry_rows(transitions)
+        return np.asarray(
+            self.action_rewards.ravel()[rows] + self.transition_rewards[rows, transitions.indices]
+        )
 
     @cached_property
     def ends(self) -> NDArray[np.bool_]:
@@ -152,8 +166,7 @@ class Process:
 
     def moves(self) -> pd.DataFrame:
         """A row per transition: `state`, `action`, `next_state`, `probability` and `reward`."""
-        rows = parsing.entry_rows(self.transitions)
-        state, action = np.divmod(rows, len(self.actions))
+        state, action = np.divmod(parsing.entry_rows(self.transitions), len(self.actions))
         states, following = np.array(self.states), self.transitions.indices
         return pd.DataFrame(
             {
@@ -161,8 +174,6 @@ class Process:
                 "action": np.array(self.actions)[action],
                 "next_state": states[following],
                 "probability": self.transitions.data,
-                "reward": self.rewards[following]
-                + self.action_rewards[state, action]
-                + self.transition_rewards[rows, following],
+                "reward": self.rewards[following] + self.paid_for(self.transitions),
             }
         )

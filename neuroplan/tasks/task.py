@@ -8,20 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from neuroplan.errors import NeuroplanError, require_count, require_defaults, require_name, require_number
 from neuroplan.tasks import hidden, parsing
 from neuroplan.tasks.gymnasium_table import gymnasium_arguments
 from neuroplan.tasks.parsing import Floats, Moves
 from neuroplan.tasks.process import MOST_STEPS, Process
-from neuroplan.tasks.rewards import (
-    MoveRewards,
-    NamedRewards,
-    Rewards,
-    read_rewards,
-    with_move_rewards,
-)
+from neuroplan.tasks.rewards import MoveRewards, NamedRewards, Rewards, read_rewards, with_move_rewards
 from neuroplan.tasks.settings import Learning, Offer, amended
 from neuroplan.tasks.timing import Timing
 from neuroplan.tasks.utility import NOISE_HEADROOM, UTILITY_NAMES, Utility, UtilityRule
@@ -37,22 +30,6 @@ Schedule = Callable[[int, np.random.Generator], pd.DataFrame]
 class Task(Process):
     """Make one with `from_names`, `from_arrays` or `from_gymnasium`, which take the fields from `horizon` on."""
 
-    states: tuple[str, ...]
-    actions: tuple[str, ...]
-    transitions: sparse.csr_array
-    """Row `state * len(actions) + action` gives the next state. It is empty if the action is not offered."""
-    rewards: Floats
-    """Got on each arrival in a state. A terminal state pays once."""
-    action_rewards: Floats
-    """(state, action): got besides, on taking the action."""
-    transition_rewards: sparse.csr_array
-    """Laid out as `transitions`: got besides, on making that transition."""
-    start: Floats
-    """The probability of starting in each state."""
-    horizon: int | None = None
-    """The most choices in a trial. With None, a trial runs until a terminal state."""
-    discount: float = 1.0
-    """What a reward is worth one step before it comes, as a share of its size."""
     observations: Any = None
     """(action, state arrived in, observation): the probability of each observation. Given, they hide the state."""
     observation_names: tuple[str, ...] = ()
@@ -68,11 +45,8 @@ class Task(Process):
     """Columns of the conditions that hold amounts on offer."""
     offer_noise: float = 0.12
     """The SD of the log of each offer's perceived value, from trial to trial."""
-    variants: Mapping[str, Mapping[str, Moves]] = field(default_factory=dict)
-    """Columns of the conditions that switch transitions: column, then level, then the changed moves."""
     schedule: Schedule | None = None
     timing: Timing = field(default_factory=Timing)
-    learning: Learning | None = None
     sides: Sequence[str] = ()
     """Places on the screen. Given, the actions are pictures, which each choice shows at sides drawn anew."""
     paradigm: str | None = None
@@ -114,7 +88,15 @@ class Task(Process):
             paid = with_move_rewards(paid, move_rewards, state_names, action_names)
         start = parsing.start_distribution(start, state_names)
         task = cls(
-            state_names, action_names, matrix, *paid, start, horizon, discount, observations, **options
+            state_names,
+            action_names,
+            matrix,
+            *paid,
+            start,
+            horizon,
+            discount,
+            observations=observations,
+            **options,
         )
         for named in (rewards, move_rewards):
             task._require_possible(named)

@@ -109,7 +109,8 @@ def test_planning_without_a_horizon_reaches_the_optimum():
     assert course.value[-1] == pytest.approx(npl.best_value(task), rel=1e-3)
 
 
-def test_rewards_that_add_up_for_ever_are_refused():
+def test_rewards_that_add_up_for_ever_are_refused(monkeypatch):
+    monkeypatch.setattr("neuroplan.inference.optimum._MOST_SWEEPS", 2000)
     with pytest.raises(NeuroplanError, match="no terminal state can be reached from 's0'"):
         Task.from_arrays(*arrays(0), start=0)
     with pytest.raises(NeuroplanError, match="would expect a loop to pay"):

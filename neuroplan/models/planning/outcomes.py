@@ -3,11 +3,7 @@
 import numpy as np
 
 from neuroplan.circuit.wiring import FAST_SYNAPSE, Branch, Pool, total
-from neuroplan.models.planning.blueprint import (
-    ADAPTATION_TIME,
-    Blueprint,
-    true_at,
-)
+from neuroplan.models.planning.blueprint import ADAPTATION_TIME, Blueprint, true_at
 
 
 def add_outcome_expectations(blueprint: Blueprint) -> None:

@@ -3,9 +3,7 @@
 from collections import defaultdict
 
 from neuroplan.circuit.wiring import total
-from neuroplan.models.planning.blueprint import (
-    Blueprint,
-)
+from neuroplan.models.planning.blueprint import Blueprint
 from neuroplan.models.planning.perception import add_seen_state
 
 
