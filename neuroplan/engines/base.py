@@ -103,7 +103,7 @@ class Engine(ABC):
         if not cls.spikes:
             return 40 * len(circuit.pools), terms
         if cls.connectivity is None:
-            return 2 * circuit.n_neurons, terms + 8 * circuit.n_neurons
+            return 2 * circuit.n_neurons, terms + 4 * circuit.n_neurons
         rewired = cls.rewired(circuit)
         currents = len(rewired.synapses.branch) * circuit.neurons
         return 4 * rewired.n_neurons + 2 * currents, terms + 40 * rewired.n_neurons + 4 * currents

@@ -9,7 +9,7 @@ from neuroplan.circuit.neuron import LEAST_DRIVE, ROOT_CENTRE
 from neuroplan.compiling import helper
 from neuroplan.engines.epoch import Readout, Ticks
 from neuroplan.engines.lane_math import Vector, log
-from neuroplan.engines.lanes import WIDTH, load, repeated, sqrt, store, where
+from neuroplan.engines.lanes import WIDTH, bits_of, from_bits, load, repeated, sqrt, store, where
 from neuroplan.engines.noise import NORMAL, Generator, draw
 
 Singles = NDArray[np.float32]
@@ -50,9 +50,7 @@ class Trials(NamedTuple):
     traces: Singles
     binned: Singles
     voltages: Singles
-    """The rate engine keeps the slow part of each pool's noise here."""
-    free_at: Integers
-    """The step on which each neuron's refractory period ends. It also tells when the neuron last fired."""
+    """A refractory neuron's is a countdown; see `_step`. The rate engine keeps each pool's slow noise here."""
     generators: NDArray[np.uint64]
     crossed: NDArray[np.bool_]
     spikes: Integers
@@ -85,25 +83,33 @@ def polynomial(coefficients: Singles, drive: Vector, when_silent: float) -> Vect
 
 
 @helper
-def _step(
-    somas: Somas, v: Vector, free: Vector, push: Vector, place: np.uint64, step: int
-) -> tuple[Vector, Vector]:
-    # A refractory neuron is held at 0, which also resets it on the step after a spike.
-    v = where(step + 1 > free, v * (1 - somas.leak) + load(NORMAL, place) + push, 0.0)
-    return v, where(v > somas.threshold, step + somas.refractory_steps, free)
+def _step(somas: Somas, v: Vector) -> tuple[Vector, Vector]:
+    """Finish a step that has brought the voltages to `v`. Returns them, and −1 for each neuron that fired.
+
+    A spike sets the voltage's bits to minus the steps for which it is to be held. As a float that is a NaN, which
+    arithmetic passes on unchanged and which exceeds no threshold. Each step adds 1 to the bits, so they run out at
+    0.0, the reset. To any other voltage, that adds no more than rounding does.
+    """
+    fired = v > somas.threshold
+    return from_bits(where(fired, 1 - somas.refractory_steps, bits_of(v) + 1)), where(fired, repeated(-1), 0)
 
 
 @helper
 def fire(
-    somas: Somas, push: Vector, voltages: Singles, free_at: Integers, at: int, tick: int, generator: Generator
+    somas: Somas, push: Vector, voltages: Singles, at: int, generator: Generator
 ) -> tuple[Generator, Vector]:
-    """Take a vector of neurons through a tick's two steps, and tell which of them fired."""
+    """Take a vector of neurons through a tick's two steps. Returns −1 for each that fired, and otherwise 0."""
     generator, first, second = draw(generator)
-    v, free = _step(somas, load(voltages, at), load(free_at, at), push, first, 2 * tick)
-    v, free = _step(somas, v, free, push, second, 2 * tick + 1)
+    v, early = _step(somas, load(voltages, at) * (1 - somas.leak) + load(NORMAL, first) + push)
+    v, late = _step(somas, v * (1 - somas.leak) + (load(NORMAL, second) + push))
     store(voltages, at, v)
-    store(free_at, at, free)
-    return generator, free > 2 * tick + somas.refractory_steps - 1
+    return generator, early + late
+
+
+@helper
+def steps_since_spike(somas: Somas, voltage: np.float32) -> np.uint32:
+    """For a neuron that is not refractory, the result is at least `refractory_steps`."""
+    return np.uint32(np.float32(voltage).view(np.int32) + somas.refractory_steps - 1)
 
 
 @helper
@@ -118,13 +124,13 @@ def may_go_on(somas: Somas, trials: Trials, trial: int, until: Ticks, spike_coun
 
 
 @helper
-def _note_spikes(somas: Somas, free_at: Integers, since: int, spikes: Integers, count: int) -> int:
-    """Add a row for each recorded unit that fired on that step or later, and return the number of rows."""
+def _note_spikes(somas: Somas, voltages: Singles, first: int, end: int, spikes: Integers, count: int) -> int:
+    """Add a row for each recorded unit that fired in this range of steps, and return the number of rows."""
     for unit in range(len(somas.probed)):
         # Always write, and keep the row only after a spike: a branch here would often be mispredicted.
-        step = free_at[somas.probed[unit]] - somas.refractory_steps
+        step = end - 1 - steps_since_spike(somas, voltages[somas.probed[unit]])
         spikes[np.uintp(count), 0], spikes[np.uintp(count), 1] = unit, step
-        count += step >= since
+        count += int(step >= first)
     return count
 
 
@@ -168,5 +174,7 @@ def end_tick(
     trials.crossed[trial] = _has_crossed(readout, trial, traces, tick)
     # No neuron fires twice in a refractory period, so one look in each finds every spike.
     if tick - unread >= somas.refractory_steps // 2 or trials.crossed[trial] or tick == until[trial]:
-        return max(tick, 0), _note_spikes(somas, trials.free_at[trial], 2 * unread, trials.spikes, count)
+        return max(tick, 0), _note_spikes(
+            somas, trials.voltages[trial], 2 * unread, 2 * tick, trials.spikes, count
+        )
     return unread, count

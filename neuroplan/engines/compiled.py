@@ -23,7 +23,6 @@ NEVER_FIRES = -1e30
 """The bias of a neuron that only pads a vector."""
 _CACHE_LINE = 64
 _SPIKE_BUFFER = 1 << 20
-_LONG_AGO = -(1 << 30)
 
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
@@ -101,10 +100,8 @@ class Compiled(Engine):
     def start(self, seeds: Seeds, traces: Floats, first_tick: int, last_tick: int) -> State:
         state = self.new_state(padded(traces), first_tick, last_tick)
         rows = [self._voltages_at(row.tobytes()) for row in traces]
-        voltages, free_at = (zeros((len(rows), len(rows[0])), kind) for kind in (np.float32, np.int32))
-        np.stack(rows, out=voltages)
-        free_at[:] = _LONG_AGO
-        state.hidden = {"cells": (voltages, free_at, generators(seeds))}
+        voltages = np.stack(rows, out=zeros((len(rows), len(rows[0]))))
+        state.hidden = {"cells": (voltages, generators(seeds))}
         return state
 
     def run(
@@ -118,10 +115,8 @@ class Compiled(Engine):
                 np.empty((_SPIKE_BUFFER + probed, 2), dtype=np.int32),
             )
         crossed, ends = np.zeros(count, dtype=np.bool_), np.zeros(count, dtype=np.int64)
-        voltages, free_at, noise = state.hidden["cells"]
-        trials = Trials(
-            state.clock, state.traces, state.binned, voltages, free_at, noise, crossed, own.spikes, ends
-        )
+        voltages, noise = state.hidden["cells"]
+        trials = Trials(state.clock, state.traces, state.binned, voltages, noise, crossed, own.spikes, ends)
         while True:
             kernel(self.somas, trials, epoch.readout, *arguments, own.scratch)
             edges = [0, *ends.tolist()]

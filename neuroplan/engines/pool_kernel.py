@@ -126,21 +126,20 @@ def _find_drives(somas: Somas, work: Scratch) -> None:
 
 @helper
 def _fire(layout: Layout, somas: Somas, trials: Trials, trial: int, rates: Singles) -> None:
-    voltages, free_at, tick = trials.voltages[trial], trials.free_at[trial], trials.clock[trial]
-    generator, at = cells.generator_of(trials, trial), 0
+    voltages, generator, at = trials.voltages[trial], cells.generator_of(trials, trial), 0
     for group in range(0, layout.in_groups, WIDTH):
         current, count = load(rates, group), repeated(0)
         for neuron in range(len(somas.gains)):
             push = current * somas.gains[neuron] + somas.biases[neuron]
-            generator, fired = cells.fire(somas, push, voltages, free_at, at, tick, generator)
-            count, at = count - where(fired, repeated(-1), 0), at + WIDTH
+            generator, fired = cells.fire(somas, push, voltages, at, generator)
+            count, at = count - fired, at + WIDTH
         store(rates, group, to_float(count) * somas.rate_per_spike)
     for pool in range(layout.in_groups, len(layout.scale)):
         count = repeated(0)
         for neuron in range(0, len(layout.spread_gains), WIDTH):
             push = rates[pool] * load(layout.spread_gains, neuron) + load(layout.spread_biases, neuron)
-            generator, fired = cells.fire(somas, push, voltages, free_at, at, tick, generator)
-            count, at = count - where(fired, repeated(-1), 0), at + WIDTH
+            generator, fired = cells.fire(somas, push, voltages, at, generator)
+            count, at = count - fired, at + WIDTH
         rates[pool] = np.float32(sum_of(count)) * np.float32(somas.rate_per_spike)
     trials.generators[trial, 0] = generator[0]
 

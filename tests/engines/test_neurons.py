@@ -101,9 +101,15 @@ def test_every_pool_fires_at_its_drive_wherever_it_lies_in_the_vectors(pools):
     assert (np.abs(counts.mean(axis=0) - drives) <= 4.5 * np.sqrt(drives / 60 / 1000)).all()
 
 
-def test_spikes_respect_the_refractory_period_and_add_up_to_the_pool_rates():
-    recording = npl.simulate(constant_pools([0.3, 2.0], neurons=11), 3, duration=0.5, seed=0, record="all")
-    assert min(np.diff(recording.spikes(unit)).min() for unit in recording.units.index) > 0.002 - 1e-9
+@pytest.mark.parametrize(
+    ("dt", "refractory"), [(0.001, 0.002), (0.001, 0.003), (0.0005, 0.002), (0.0005, 0.0025)]
+)
+def test_spikes_respect_the_refractory_period_and_add_up_to_the_pool_rates(dt, refractory):
+    """With this much noise, some neuron fires on the very step on which it is free again."""
+    circuit = constant_pools([0.3, 2.0], neurons=11, neuron=npl.Neuron(refractory=refractory, noise=5))
+    recording = npl.simulate(circuit, 3, duration=0.5, dt=dt, seed=0, record="all")
+    shortest = min(np.diff(recording.spikes(unit)).min(initial=1) for unit in recording.units.index)
+    assert shortest == pytest.approx(refractory)
     from_spikes = recording.psth("onset", (0, 0.5), 0.01).values.reshape(3, 50, 2, 11).mean(axis=3)
     np.testing.assert_allclose(recording.rates.sel(time=slice(0, None)), from_spikes, rtol=1e-5)
 

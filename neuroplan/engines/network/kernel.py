@@ -178,14 +178,13 @@ def _find_pushes(
 
 @helper
 def _fire(somas: Somas, trials: Trials, trial: int, pushes: Singles, words: Bits) -> None:
-    voltages, free_at, tick = trials.voltages[trial], trials.free_at[trial], trials.clock[trial]
-    generator = cells.generator_of(trials, trial)
+    voltages, generator = trials.voltages[trial], cells.generator_of(trials, trial)
     for word in range(len(words)):
         bits = np.uint64(0)
         for bit in range(0, 64, WIDTH):
             at = 64 * word + bit
-            generator, fired = cells.fire(somas, load(pushes, at), voltages, free_at, at, tick, generator)
-            bits |= as_bits(fired) << np.uint64(bit)
+            generator, fired = cells.fire(somas, load(pushes, at), voltages, at, generator)
+            bits |= as_bits(repeated(0) > fired) << np.uint64(bit)
         words[word] = bits
     trials.generators[trial, 0] = generator[0]
 
@@ -235,7 +234,10 @@ def _find_rates(layout: Layout, somas: Somas, fired: Bits, work: Scratch) -> Non
 def _sample(layout: Layout, somas: Somas, voltages: Singles, z: Singles, samples: Singles) -> None:
     for channel in range(len(layout.watched)):
         at = layout.watched[channel]
-        samples[channel] = voltages[at] / somas.threshold if channel < layout.watched_voltages else z[at]
+        if channel >= layout.watched_voltages:
+            samples[channel] = z[at]
+        else:
+            samples[channel] = 0 if np.isnan(voltages[at]) else voltages[at] / somas.threshold
 
 
 @entry_point(*cells.SOURCES, "engines/network/arrays.py")
