@@ -41,8 +41,9 @@ class Intervention(ABC):
     """Any event of the trial, such as "go", "choice" or "outcome". By default the onset."""
     when: Mapping[str, Any] | None = None
     """It acts only once these columns of the trial hold these values, or one of those listed: `{"choice": "left"}`."""
-    trials: Sequence[int] | Sequence[bool] | str | None = None
-    """Trial numbers, from 0 in each run; a mask; or the name of a condition that holds one. By default, all."""
+    trials: Sequence[int] | Sequence[bool] | str | float | None = None
+    """Trial numbers, from 0 in each run; a mask; the name of a condition that holds one; or the chance that it acts
+    on each trial, such as 0.2. By default, all."""
 
     def __post_init__(self) -> None:
         if self.region is None and self.pools is None and self.cells is None:
@@ -67,7 +68,9 @@ class Intervention(ABC):
             raise NeuroplanError(f"{self.kind}: event must be a name, such as 'outcome', not {self.event!r}")
         if not isinstance(self.when, Mapping | None):
             raise NeuroplanError(f"{self.kind}: when must map columns to values, as in {{'choice': 'left'}}")
-        if not isinstance(self.trials, str | None):
+        if isinstance(self.trials, float):
+            require_number(f"{self.kind}: trials, as the chance that it acts,", self.trials, above=0, most=1)
+        elif not isinstance(self.trials, str | None):
             object.__setattr__(self, "trials", self._checked_trials(listed(self.trials)))
         least = -MOST_DRIVE if isinstance(self, Stimulate) else 0
         require_number(f"{self.kind}: strength", self.strength, least=least, most=1)

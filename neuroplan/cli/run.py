@@ -8,6 +8,8 @@ from neuroplan.cli.model import add_model_arguments, model_from_arguments
 from neuroplan.cli.output import FIGURE_FORMATS, add_output_arguments, progress_bar, results
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from neuroplan.protocol.runner import Cost
     from neuroplan.recording.recording import Recording
 
@@ -64,7 +66,7 @@ def _announce(cost: "Cost") -> None:
 
 
 def _summary(recording: "Recording") -> str:
-    from neuroplan.paradigms.outcomes import choice_column, choice_table
+    from neuroplan.paradigms.outcomes import choice_column, interventions_of
 
     protocol, trials = recording.metadata["protocol"], recording.trials
     lines = [f"{len(trials):,} trials on the {protocol['engine']} engine, seed {recording.metadata['seed']}"]
@@ -72,9 +74,21 @@ def _summary(recording: "Recording") -> str:
         lines[0] += f"; {len(recording.spike_times):,} spikes from {len(recording.units):,} recorded neurons"
     if choice_column(trials) not in trials or protocol.get("threshold", 0) is None:
         return "\n".join([*lines, "The circuit took no action."])
-    table = choice_table(trials)
-    formats = {"share": "{:.1%}".format, "mean_rt": "{:.3f} s".format}
-    lines += ["", table.head(_MOST_CHOICES_SHOWN).to_string(formatters=formats, na_rep="-", index=False)]
-    if len(table) > _MOST_CHOICES_SHOWN:
-        lines.append(f"… and {len(table) - _MOST_CHOICES_SHOWN} more in trials.csv")
-    return "\n".join([*lines, ""])
+    groups = {"": trials}
+    for each in interventions_of(recording):
+        name, acted = each["column"], trials[each["column"]]
+        lines.append(f"{name} acted on {acted.sum():,} of them")
+        # Where it waits for what happens, its trials differ from the others for that reason alone.
+        if 0 < acted.sum() < len(trials) and not each["when"]:
+            groups.pop("", None)
+            groups |= {f"With {name}:\n": trials[acted], f"Without {name}:\n": trials[~acted]}
+    return "\n".join([*lines, "", *(title + _choices(each) for title, each in groups.items())])
+
+
+def _choices(trials: "pd.DataFrame") -> str:
+    from neuroplan.paradigms.outcomes import choice_table
+
+    table, formats = choice_table(trials), {"share": "{:.1%}".format, "mean_rt": "{:.3f} s".format}
+    text = table.head(_MOST_CHOICES_SHOWN).to_string(formatters=formats, na_rep="-", index=False) + "\n"
+    more = len(table) - _MOST_CHOICES_SHOWN
+    return text + f"… and {more} more in trials.csv\n" * (more > 0)

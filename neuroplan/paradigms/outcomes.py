@@ -1,6 +1,11 @@
 """What was chosen, how often and how fast."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
+
+from neuroplan.recording.recording import Recording
 
 NO_DECISION = "no decision"
 
@@ -30,12 +35,20 @@ def choice_column(trials: pd.DataFrame) -> str:
 def choice_table(trials: pd.DataFrame) -> pd.DataFrame:
     """A row per choice, commonest first, with its `trials`, `share` and `mean_rt`. Undecided trials have a row."""
     column = choice_column(trials)
-    groups = trials.reindex(columns=["rt"]).groupby(trials[column].astype(object).fillna(NO_DECISION))["rt"]
+    times = trials.reindex(columns=["rt"])["rt"].where(trials[column].notna())
+    groups = times.groupby(trials[column].astype(object).fillna(NO_DECISION))
     table = pd.DataFrame(
         {"trials": groups.size(), "share": groups.size() / len(trials), "mean_rt": groups.mean()}
     )
     table = table.drop(columns="mean_rt") if _is_game(trials) else table
     return table.sort_values("trials", ascending=False, kind="stable").reset_index()
+
+
+def interventions_of(recording: Recording) -> list[dict[str, Any]]:
+    """Those of a simulation, each with the `column` that marks the trials on which it acted."""
+    protocol = recording.metadata.get("protocol")
+    described = protocol.get("interventions", ()) if isinstance(protocol, Mapping) else ()
+    return [each for each in described if each.get("column") in recording.trials]
 
 
 def typical_trial(trials: pd.DataFrame) -> int:

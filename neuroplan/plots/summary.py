@@ -9,7 +9,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from neuroplan.errors import require_count, require_type
-from neuroplan.paradigms.outcomes import choice_table, has_choices, precisions, typical_trial
+from neuroplan.paradigms.outcomes import (
+    choice_table,
+    has_choices,
+    interventions_of,
+    precisions,
+    typical_trial,
+)
 from neuroplan.paradigms.registry import paradigm_of
 from neuroplan.plots.activity import raster, time_label
 from neuroplan.plots.behaviour import choice_curve, response_times
@@ -33,11 +39,15 @@ _BIN = 0.05
 
 
 def overview(recording: Recording, trial: int | None = None) -> Figure:
-    """Rasters by region and pool rates on one trial, by default a typical one, beside all choices and times."""
+    """Rasters by region and pool rates on one trial, beside all choices and times.
+
+    By default the trial is a typical one, among those with an intervention if there are any. Its window is shaded.
+    """
     require_type("overview", recording, Recording)
-    trials = recording.trials
+    trials, interventions = recording.trials, interventions_of(recording)
+    acted = trials[[each["column"] for each in interventions]].any(axis=1)
     trial = (
-        typical_trial(trials)
+        typical_trial(trials[acted] if acted.any() else trials)
         if trial is None
         else require_count("trial", trial, least=0, most=len(trials) - 1)
     )
@@ -46,6 +56,9 @@ def overview(recording: Recording, trial: int | None = None) -> Figure:
     zero = one.event_times(event)[0]
     events = {name: one.event_times(name)[0] - zero for name in one.events}
     window = events.pop("start"), events.pop("stop")
+    acting = [each for each in interventions if trials.at[trial, each["column"]]]
+    spans = [_span(each, events, window) for each in acting if each["window"] or each["event"]]
+    which = f"trial {trial}" + "".join(f", with {plain(each['column'])}" for each in acting[:2])
     events = {
         name: time for name, time in sorted(events.items(), key=lambda each: each[1]) if np.isfinite(time)
     }
@@ -70,17 +83,19 @@ def overview(recording: Recording, trial: int | None = None) -> Figure:
     timed: list[Axes] = []
     if len(one.units):
         timed.append(_spikes_by_region(figure.add_subplot(grid[0]), one, event, window))
-        _name_events(timed[0], window, events, f"Spikes on trial {trial}")
+        _name_events(timed[0], window, events, f"Spikes on {which}")
     if regions:
         rows = grid[-1 - has_behaviour].subgridspec(
             len(regions), 2, width_ratios=[1, 0.4], hspace=0.22, wspace=0
         )
         axes = [figure.add_subplot(rows[row, 0]) for row in range(len(regions))]
         _pool_rates(axes, regions, one, window)
-        _name_events(axes[0], window, events, f"Pool rates on trial {trial}")
+        _name_events(axes[0], window, events, f"Pool rates on {which}")
         timed += axes
     for ax in timed:
         ax.set_xlim(*window)
+        for span in spans:
+            ax.axvspan(*span, color=GREY, alpha=0.2, linewidth=0, zorder=0)
         ax.vlines(
             list(events.values()), 0, 1, GREY, linewidth=0.5, transform=ax.get_xaxis_transform(), zorder=0
         )
@@ -88,6 +103,13 @@ def overview(recording: Recording, trial: int | None = None) -> Figure:
         column = grid[-1].subgridspec(2, 1, hspace=0.45)
         _behaviour(figure.add_subplot(column[0]), figure.add_subplot(column[1]), recording)
     return figure
+
+
+def _span(intervention: dict[str, Any], events: dict[str, float], trial: tuple[float, float]) -> list[float]:
+    """An intervention's window in the trial. An edge that is not given is the trial's own."""
+    event = (intervention["event"] or "onset").removesuffix("_time")
+    edges = zip(intervention["window"] or (0, None), trial, strict=True)
+    return [limit if edge is None else events.get(event, trial[0]) + edge for edge, limit in edges]
 
 
 def _shortened(name: str, most: int) -> str:
@@ -147,8 +169,10 @@ def _pool_rates(axes: list[Axes], regions: list[str], one: Recording, window: tu
         pools = one.pools[one.pools.region == region]
         label = next((each for each in _FEATURED if (pools.label == each).any()), pools.label.iloc[0])
         mean = rates.sel(pool=pools.index[pools.label == label]).mean("time").to_series()
-        # The most active, in the order of the plan.
-        shown = pools.loc[mean.nlargest(_MOST_POOLS).index].sort_values("step", kind="stable").index
+        # The most active, in the order of the plan, so that an action keeps its colour from panel to panel.
+        shown = (
+            pools[pools.index.isin(mean.nlargest(_MOST_POOLS).index)].sort_values("step", kind="stable").index
+        )
         for index, pool in enumerate(shown):
             name = plain(_shortened(pool.removeprefix(label).strip(" ()") or label, 22))
             colour = region_colour(region) if len(shown) == 1 else CONDITION_COLOURS[index]
@@ -184,7 +208,7 @@ def _pool_rates(axes: list[Axes], regions: list[str], one: Recording, window: tu
 def _behaviour(upper: Axes, lower: Axes, recording: Recording) -> None:
     trials, paradigm = recording.trials, paradigm_of(recording)
     if not has_choices(trials):
-        upper.text(0.5, 0.5, f"No choice on any\nof {len(trials):,} trials", ha="center", fontsize=LABEL_SIZE)
+        upper.text(0.5, 0.5, f"None of {len(trials):,} trials\nwas decided", ha="center", fontsize=LABEL_SIZE)
         upper.set_axis_off()
     elif paradigm and paradigm.choice_curve:
         style_axes(

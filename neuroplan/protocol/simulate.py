@@ -169,7 +169,9 @@ def simulate(
             **({"connectivity": vars(kind.connectivity)} if kind.connectivity else {}),
             "deadline": deadline,
             "utility_noise": run.utility_noise,
-            "interventions": [each.describe() for each in interventions],
+            "interventions": [
+                each.intervention.describe() | {"column": each.column} for each in job.triggers
+            ],
             "timing": vars(world.timing),
             "until": job.until if np.isfinite(job.until) else None,
             **agent.parameters,

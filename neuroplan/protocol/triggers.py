@@ -43,6 +43,8 @@ class Trigger:
         each_run = world.session.trials
         if given is None:
             return np.ones(world.size, dtype=np.bool_)
+        if isinstance(given, float):
+            return world.uniform(self.column) < given
         if isinstance(given, str):
             require_columns(world.table, [given], f"{kind}: trials")
             flags = world.table[given]

@@ -19,14 +19,14 @@ from neuroplan.recording.files import AnyPath
 from neuroplan.recording.recording import Recording
 from neuroplan.study import sections
 from neuroplan.study.checking import as_table, converted, covers, defaults, located, value_at, with_value
-from neuroplan.study.model_file import as_data, read_model, write_model
+from neuroplan.study.model_file import as_data, read_conditions, read_model, write_model
 from neuroplan.tasks import conditions
 from neuroplan.tasks.game import Game
 from neuroplan.tasks.pavlovian import Pavlovian
 from neuroplan.tasks.registry import BUILT_IN
 from neuroplan.tasks.restating import by_names, in_force
 from neuroplan.tasks.task import Task
-from neuroplan.tasks.worlds import shown_inputs
+from neuroplan.tasks.worlds import input_names, shown_inputs
 
 SECTIONS = ("task", "circuit", "run", "interventions")
 TaskSource = Task | Game | Pavlovian | Callable[..., Task | Game | Pavlovian] | str | Mapping[str, Any]
@@ -111,8 +111,15 @@ class Experiment:
             self.task = sections.make_task(self._source, self._settings["task"])
         self.builder = self._own_builder or default_builder(self.task)
         self.circuit_arguments = sections.circuit_arguments(self.builder, self._settings["circuit"])
-        self.run_arguments = sections.run_arguments(self._settings["run"])
-        self.run_arguments["interventions"] = sections.interventions(self._settings["interventions"])
+        interventions = sections.interventions(self._settings["interventions"])
+        if (
+            isinstance(file := as_table(self._settings["run"], "run").get("conditions"), str | PathLike)
+            and file != "none"
+        ):
+            # The table itself is kept, so that what is saved or swept does not depend on a file that may change.
+            names = [*input_names(self.task), *(name for each in interventions for name in each.columns)]
+            self._settings = with_value(self._settings, "run.conditions", read_conditions(file, names))
+        self.run_arguments = sections.run_arguments(self._settings["run"]) | {"interventions": interventions}
 
     def get(self, path: str) -> Any:
         """The value that is in force at a path, whether it was given or is the default."""
@@ -253,6 +260,12 @@ def _read_settings(source: AnyPath) -> dict[str, Any]:
     settings = read_model(path)
     if isinstance(task := settings.get("task"), dict) and "builtin" not in task:
         task.setdefault("name", path.stem)
+    if (
+        isinstance(run := settings.get("run"), dict)
+        and isinstance(file := run.get("conditions"), str)
+        and file != "none"
+    ):
+        run["conditions"] = path.parent / file
     return settings
 
 

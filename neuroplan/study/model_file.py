@@ -1,8 +1,9 @@
 """Model files: an experiment's settings in TOML. They hold only data, and reading one runs nothing from it."""
 
 import dataclasses
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, time
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ import tomli_w
 
 from neuroplan.errors import NeuroplanError
 from neuroplan.recording.files import AnyPath, atomic_path, reading
+from neuroplan.recording.readers.cells import tidy_name
+from neuroplan.recording.readers.numbers import Spelling
+from neuroplan.recording.readers.sources import TableReader
 
 MOST_BYTES = 20_000_000
 
@@ -25,6 +29,17 @@ def read_model(path: Path) -> dict[str, Any]:
             )
         # Dates become text, as every other part of a model is a number, a name or a list of them.
         return dict(as_data(tomllib.loads(path.read_text(encoding="utf-8-sig")), "model"))
+
+
+def read_conditions(path: AnyPath, names: Iterable[str]) -> dict[str, list[Any]]:
+    """A table's columns, with an empty cell as "" among names. Those of `names` may be spelt in another case."""
+    spelling = Spelling(re.compile(r"(reward|chance)_.+"), text=["options"])
+    reader = TableReader({tidy_name(name): name for name in names}, {}, {}, spelling, "utf-8-sig")
+    table = reader.table("conditions", path, required=(), usual=[*reader.ours.values(), "options", "block"])
+    return {
+        str(name): (column if column.dtype.kind in "biuf" else column.astype(object).fillna("")).tolist()
+        for name, column in table.items()
+    }
 
 
 def write_model(settings: Mapping[str, Any], path: AnyPath, overwrite: bool) -> None:
@@ -43,7 +58,9 @@ def as_data(value: Any, place: str) -> Any:
     if isinstance(value, Mapping):
         return {str(key): as_data(each, f"{place}.{key}") for key, each in value.items()}
     if isinstance(value, list | tuple | range):
-        return [as_data(each, place) for each in value]
+        # A condition's value may be a name, and so "none" too.
+        empty = "" if place.startswith("run.conditions") else None
+        return [as_data(empty if each is None else each, place) for each in value]
     if isinstance(value, Path | date | time):
         return str(value)
     if value is None or isinstance(value, str | int | float):

@@ -199,3 +199,22 @@ def test_data_that_lack_a_condition_of_the_model_are_refused(tmp_path, capsys):
     data.write_text("food1 reward,choice\n2,left\n0,right\n")
     assert main(["fit", str(model), str(data), "--out", str(tmp_path / "out")]) == 2
     assert "'reward_food1'" in capsys.readouterr().err
+
+
+def test_the_summary_sets_an_interventions_trials_beside_the_others(tmp_path, capsys):
+    lesion = '[{kind = "lesion", region = "premotor", trials = [0]}]'
+    options = [
+        "--trials",
+        "3",
+        "--engine",
+        "rate",
+        "--set",
+        f"interventions={lesion}",
+        "--out",
+        str(tmp_path / "run"),
+    ]
+    assert main(["run", "two-lever", *options]) == 0
+    counted, lesioned, intact = capsys.readouterr().out.split("With")
+    assert (
+        "lesion acted on 1 of them" in counted and "no decision" in lesioned and "no decision" not in intact
+    )

@@ -54,6 +54,15 @@ def test_trials_are_a_mask_numbers_or_a_column(trials):
     )
 
 
+def test_a_chance_draws_the_trials_from_the_seed():
+    def acted(seed):
+        options = {"engine": "messages", "threshold": None, "iterations": 1, "seed": seed}
+        return npl.simulate(LEVERS, 2000, interventions=Lesion("OFC", trials=0.2), **options).trials.lesion
+
+    assert abs(acted(0).mean() - 0.2) < 4 * np.sqrt(0.2 * 0.8 / 2000)
+    assert acted(0).equals(acted(0)) and not acted(0).equals(acted(1))
+
+
 def test_a_game_takes_them_at_its_cues():
     circuit = npl.inference_circuit(npl.tasks.conditioning([0.25, 0.75]))
     cues = {"observations": [f"waiting, cue {chance}, delay {chance}, reward" for chance in ("25%", "75%")]}

@@ -171,3 +171,29 @@ def test_a_replay_gets_the_conditions_that_the_experiment_holds_fixed():
         "two-lever", run={"trials": 50, "engine": "rate", "conditions": {"reward_food1": 0}}
     )
     assert devalued.replay(session).trials.model_choice.tolist() == ["right"] * 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "chance_Left arm,options,Laser\n0.5,left,1\n0.25,,0\n",
+        "My schedule\n\nChance left arm;Options;laser\n0,5;left;1\n0,25;;0\n\n",
+    ],
+)
+def test_conditions_can_stay_in_a_table_beside_the_model_file(text, tmp_path):
+    (tmp_path / "schedule.csv").write_text(text)
+    task = {"start": "hall", "horizon": 1, "rewards": {"Left arm": 1, "nothing": 0}}
+    task["transitions"] = {"hall": {"left": "Left arm", "right": "nothing"}}
+    lesion = npl.Lesion("OFC", trials="Laser")
+    path = Experiment(task, interventions=lesion).save(tmp_path / "model.toml")
+    path.write_text(path.read_text() + '[run]\nconditions = "schedule.csv"\n')
+    Experiment.load(path).save(path, overwrite=True)
+    (tmp_path / "schedule.csv").unlink()
+    conditions = Experiment.load(path).get("run.conditions")
+    assert conditions == {"chance_Left arm": [0.5, 0.25], "options": ["left", ""], "Laser": [1, 0]}
+
+
+def test_a_free_trial_is_still_free_once_saved(tmp_path):
+    experiment = Experiment("two-lever", run={"conditions": {"options": ["right", None]}, "engine": "rate"})
+    saved = Experiment.load(experiment.save(tmp_path / "model.toml"))
+    assert saved.run(trials=2).trials.choice.tolist() == ["right", "left"]

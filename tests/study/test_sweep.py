@@ -184,3 +184,10 @@ def test_a_game_takes_neuron_settings_and_a_task_takes_a_table_for_timing():
     game = npl.sweep("conditioning", {"circuit.neuron.noise": [0.3, 0.6]}, trials=1, engine="rate", workers=1)
     task = swept({"circuit.gain": [3]}, timing={"go": 0.7}, measure="trials", engine="rate", workers=1)
     assert len(game) == 2 and (task.go_time - task.onset_time).round(3).eq(0.7).all()
+
+
+def test_a_trial_that_stalls_at_a_later_step_is_undecided():
+    lesion = npl.Lesion("premotor", event="state_2")
+    experiment = npl.Experiment("t-maze", run={"engine": "rate", "trials": 2}, interventions=lesion)
+    table = npl.sweep(experiment, {"interventions.0.strength": [0, 1]}, workers=1)
+    assert table.undecided.tolist() == [0, 1] and table.p_left.tolist() == [1, 1]

@@ -15,12 +15,13 @@ Measure = Callable[[Recording], pd.DataFrame | pd.Series | Mapping[str, Any] | f
 
 
 def summary(recording: Recording) -> dict[str, Any]:
-    """The share of trials that began with each action or stayed undecided, and mean times and rewards."""
-    trials = recording.trials.reindex(columns=["choice", "rt", "reward"])
+    """The share of trials that began with each action or stayed undecided at any step, and mean times and rewards."""
+    trials = recording.trials.reindex(columns=["choice", "rt", "reward", "decided"])
     actions = (recording.metadata["task"] or {}).get("actions", ())
     shares = {f"p_{action}": (trials.choice == action).mean() for action in actions}
     means = {"rt_mean": trials.rt.mean(), "rt_sd": trials.rt.std(), "reward_mean": trials.reward.mean()}
-    return {"trials": len(trials), **shares, "undecided": trials.choice.isna().mean(), **means}
+    undecided = trials.choice.isna() | trials.decided.eq(False)
+    return {"trials": len(trials), **shares, "undecided": undecided.mean(), **means}
 
 
 def every_trial(recording: Recording) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The world's side of a run: what a task or a game shows, offers and pays on each trial, and when."""
 
+from neuroplan.tasks import conditions
 from neuroplan.tasks.game import Game
 from neuroplan.tasks.pavlovian import Pavlovian
 from neuroplan.tasks.task import Task
@@ -16,6 +17,11 @@ def world_for(task: Task | Game | Pavlovian | None, session: Session) -> World:
     if isinstance(task, Pavlovian):
         return PavlovianWorld(task, session)
     return World(session) if task is None else GameWorld(task, session)
+
+
+def input_names(task: Task | Game | Pavlovian) -> list[str]:
+    """The conditions that are named after the task's own states, offers and variants."""
+    return conditions.input_columns(task) if isinstance(task, Task) else []
 
 
 def shown_inputs(task: Task | Game | Pavlovian) -> list[str]:
