@@ -144,10 +144,10 @@ def current_as_ratio(neuron: Neuron, neurons: int, dt: float) -> Floats:
         halves = np.append(np.exp(logs[:2]), -MOST_DRIVE - np.exp(logs[2]))
         return fit_saturating(drives, currents, importance, halves)
 
-    best = least_squares(
-        lambda logs: (fitted(logs).log(drives) - currents) * importance, [-6, -2, 1], bounds=(-10, 5)
-    )
-    return fitted(best.x).as_ratio()
+    def errors(logs: Floats) -> Floats:
+        return np.asarray((fitted(logs).log(drives) - currents) * importance)
+
+    return fitted(least_squares(errors, np.array([-6.0, -2, 1]), bounds=(-10, 5)).x).as_ratio()
 
 
 def _spread_evenly(count: int, irrational: float) -> Floats:
