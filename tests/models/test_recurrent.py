@@ -100,6 +100,12 @@ def test_interventions_act_on_it():
     assert not run(task, 1, engine="rate", interventions=npl.Lesion("DLPFC"), duration=2).trials.decided[0]
 
 
+@pytest.mark.parametrize("region", ["OFC", "striatum", "DLPFC", "MTL", "premotor"])
+def test_a_slight_lesion_does_not_keep_it_from_moving(region):
+    lesion = npl.Lesion(region, strength=0.1)
+    assert run(npl.tasks.maze("S.G"), 1, engine="rate", interventions=lesion).trials.outcome[0] == "G"
+
+
 @pytest.mark.parametrize("horizon", [None, 3])
 def test_the_units_cannot_tell_a_good_state_from_a_bad_one(horizon):
     def units(**rewards):

@@ -98,6 +98,9 @@ class PlanningAgent(Agent):
     def begin(self) -> None:
         batch, places = self.batch, self.places
         self.valuation = Valuation(batch, self.task, places, self.appraisal, self.run.utility_noise)
+        if self.recurrent:
+            # An intervention can make the values seem to rise for ever, so the wait for them has an end.
+            batch.every = self.usual_decision_time(), lambda rows: batch.set("settling", 0, rows)
         if self._explored:
             self.exploration = self._explored.of(batch.trials)
         self.recall()

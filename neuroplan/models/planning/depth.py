@@ -22,7 +22,7 @@ POLICY_SYNAPSE = 0.1
 """At gain 1, one iteration takes this long."""
 SHALLOW = 2
 CHANCY_NEURONS = 600
-_LONG_PATH = 50
+_LONG_PATH, _LONG_SLIPPERY_PATH = 50, 6
 _PATIENT_DISCOUNT = 0.95
 _SECONDS_PER_STEP = 0.27
 _LONGEST_WAVE = 3.0
@@ -78,7 +78,8 @@ def is_left_to_chance(task: Task) -> bool:
 
 def has_fine_differences(task: Task) -> bool:
     """Whether a wasted step may cost only a percent of the range of values, in a task with no horizon."""
-    return task.depth > _LONG_PATH or (is_left_to_chance(task) and task.discount > _PATIENT_DISCOUNT)
+    slow_going = is_left_to_chance(task) and task.discount > _PATIENT_DISCOUNT
+    return task.depth > (_LONG_SLIPPERY_PATH if slow_going else _LONG_PATH)
 
 
 def recurrent_neurons(task: Task) -> int:

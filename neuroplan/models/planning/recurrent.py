@@ -152,5 +152,7 @@ def _add_value_change(blueprint: Blueprint) -> None:
     wiring.next_stage()
     # A sweep of `messages` has no slow synapses, so there the pool keeps most of its own rate.
     kept = 0.9 * (1 - wiring.continuous) * (_RECENT_VALUE - mean)
-    wiring.define(_RECENT_VALUE, "OFC", mean + kept, tau=float(np.clip(0.005 * blueprint.task.depth, 0.3, 1)))
+    # It lies with the responses. Were it weakened with the values, they would seem to go on rising.
+    tau = float(np.clip(0.005 * blueprint.task.depth, 0.3, 1))
+    wiring.define(_RECENT_VALUE, "premotor", mean + kept, tau=tau)
     wiring.next_stage()
