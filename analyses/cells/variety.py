@@ -20,7 +20,7 @@ from neuroplan.stats.profiles import describe
 
 TIMING = npl.Timing(baseline=0.5, go=1.1, movement=0.6, aftermath=0.65)
 """Long enough for every window in which cells are classed."""
-TRIALS, UNITS_PER_POOL = 252, 30
+TRIALS, UNITS_PER_POOL, MAZES = 252, 60, 100
 _BIN, _SMOOTHING = 0.02, 0.06
 
 
@@ -70,9 +70,16 @@ def run(args: argparse.Namespace) -> str:
         "setting sessions": sessions[::2],
     }
     table = pd.DataFrame({name: measures(each) for name, each in sources.items()})
+    maze = npl.planning_circuit(npl.tasks.t_maze(), **npl.presets.CORTEX)
+    rewards = npl.simulate(
+        maze, MAZES, record=npl.Record(0, None), seed=args.seed, workers=args.workers
+    ).trials.reward
     table["preset / checking"] = table["preset"] / table["checking sessions"]
     rows = [[str(name), *(f"{value:.2f}" for value in row)] for name, row in table.iterrows()]
-    return data_command.markdown([["", *table.columns], *rows])
+    return (
+        data_command.markdown([["", *table.columns], *rows])
+        + f"\nThe best path on {(rewards == maze.task.rewards.max()).sum()} of {MAZES} T-maze trials.\n"
+    )
 
 
 if __name__ == "__main__":

@@ -15,13 +15,14 @@ from neuroplan.circuit.neuron import Neuron, calibrate
 from neuroplan.compiling import entry_point
 from neuroplan.protocol.settings import Record
 from neuroplan.recording.recording import Recording
-from neuroplan.recording.spikes import pack
 from neuroplan.tasks.parsing import Floats
 
 _DT = 0.001
 _SETTLING = 0.2
 """Seconds for which membranes run before a trial, so that it opens with no volley."""
 _BIN = 0.01
+_NORMAL = ndtri((np.arange(1 << 12) + 0.5) / (1 << 12))
+"""Picking one of these quantiles is several times quicker than drawing a normal number."""
 
 
 def recording_cells(
@@ -57,8 +58,8 @@ def _with_cells(
     )
     weights[main, np.arange(count)] = 1
     weights *= variety.depth * rng.lognormal(0, variety.depth_spread, count) / peak_rate
-    steps = variety.step_responses(rng.random((count, 3)), (np.arange(len(times)) + 0.5) * width)
-    impulses = np.diff(steps, axis=1, prepend=0).T
+    responses = variety.step_responses(rng.random((count, 3)), (np.arange(len(times)) + 0.5) * width)
+    impulses = np.diff(responses, axis=1, prepend=0).T.astype(np.float32)
     levels = (
         np.log(variety.rate)
         + variety.rate_spread * _fair_sample(count, rng)
@@ -67,27 +68,23 @@ def _with_cells(
 
     neuron = Neuron(noise=variety.irregularity, bias_sd=0, peak_rate=100)
     calibration, rest = calibrate(neuron, 1, _DT), run.rates[:, 0].mean("trial").to_numpy()
-    starts, trains = run.trials["start_time"].to_numpy(), [[] for _ in main]  # type: ignore[var-annotated]
-    for trial, rates in enumerate(run.rates.data):
-        inputs = (rates[np.isfinite(rates[:, 0])] - rest) @ weights
-        drive = (
-            np.exp(levels[trial] + fftconvolve(inputs, impulses, axes=0)[: len(inputs)]) / neuron.peak_rate
-        )
-        cells, spikes = _spikes(calibration.current(drive).T, round(width / _DT), neuron, rng)
-        for train, own in zip(
-            trains, np.split(starts[trial] + spikes, np.searchsorted(cells, range(1, count))), strict=True
-        ):
-            train.append(own)
+    cells, spike_times = [], []
+    for level, start, rates in zip(levels, run.trials["start_time"], run.rates.data, strict=True):
+        inputs = ((rates[np.isfinite(rates[:, 0])] - rest) @ weights).astype(np.float32)
+        drive = np.exp(level + fftconvolve(inputs, impulses, axes=0)[: len(inputs)]) / neuron.peak_rate
+        steps, fired = _spikes(calibration.current(drive), round(width / _DT), neuron, rng)
+        cells.append(fired)
+        spike_times.append(start + (steps + 0.5) * _DT)
+    owners = np.concatenate(cells)
     units = pools.iloc[main].reset_index()
     units.index = pd.Index(
         [f"{pool} #{number % per_pool}" for number, pool in enumerate(units["pool"])], dtype=str
     )
-    spike_times, offsets = pack(map(np.concatenate, trains))
     return replace(
         run,
         units=units[["region", "pool", *pools.columns.drop("region")]],
-        spike_times=spike_times,
-        spike_offsets=offsets,
+        spike_times=np.concatenate(spike_times)[owners.argsort(kind="stable")],
+        spike_offsets=np.append(0, np.bincount(owners, minlength=count).cumsum()),
         observed=dict.fromkeys(units.index, run.trials[["start_time", "stop_time"]].to_numpy()),
     )
 
@@ -107,24 +104,34 @@ def _drift(variety: CellVariety, trials: int, cells: int, rng: np.random.Generat
 
 def _spikes(
     currents: Floats, per_bin: int, neuron: Neuron, rng: np.random.Generator
-) -> tuple[Indices, Floats]:
-    """The cells and times of the spikes of neurons with these (cell, bin) currents, one cell after another."""
+) -> tuple[Indices, Indices]:
+    """The steps and cells of the spikes of neurons with these (bin, cell) currents."""
     leak, early = _DT / neuron.tau, round(_SETTLING / _DT)
-    by_step = np.pad(currents.astype(np.float32).repeat(per_bin, axis=1), ((0, 0), (early, 0)), "edge")
-    inputs = leak * by_step + neuron.noise * leak**0.5 * rng.standard_normal(by_step.shape, np.float32)
-    fired = np.zeros(inputs.shape, np.bool_)
-    _integrate(np.ascontiguousarray(inputs), leak, round(neuron.refractory / _DT), fired)
-    cells, steps = np.nonzero(fired[:, early:])
-    return cells, (steps + 0.5) * _DT
+    bins = (np.arange(-early, len(currents) * per_bin) // per_bin).clip(0)
+    picks = rng.integers(len(_NORMAL), size=(len(bins), currents.shape[1]), dtype=np.uint16)
+    kicks, fired = neuron.noise * leak**0.5 * _NORMAL, np.empty(picks.shape, np.bool_)
+    state = np.zeros((2, currents.shape[1]))
+    _integrate(leak * currents, bins, kicks, picks, leak, round(neuron.refractory / _DT), state, fired)
+    steps, cells = np.divmod(np.flatnonzero(fired[early:]), currents.shape[1])
+    return steps, cells
 
 
 @entry_point()
-def _integrate(inputs: Floats, leak: float, pause: int, fired: NDArray[np.bool_]) -> None:
-    for cell in range(len(inputs)):
-        voltage, step = 0.0, 0
-        while step < inputs.shape[1]:
-            voltage += inputs[cell, step] - leak * voltage
-            if voltage > 1:
-                fired[cell, step], voltage = True, 0.0
-                step += pause - 1
-            step += 1
+def _integrate(
+    inputs: Floats,
+    bins: Indices,
+    kicks: Floats,
+    picks: NDArray[np.uint16],
+    leak: float,
+    pause: int,
+    state: Floats,
+    fired: NDArray[np.bool_],
+) -> None:
+    voltages, free_at = state[0], state[1]
+    for step in range(len(picks)):
+        pushes = inputs[bins[step]]
+        for cell in range(len(voltages)):
+            voltage = (1 - leak) * voltages[cell] + pushes[cell] + kicks[picks[step, cell]]
+            fires = (voltage > 1) & (step >= free_at[cell])
+            fired[step, cell], free_at[cell] = fires, step + pause if fires else free_at[cell]
+            voltages[cell] = 0.0 if step < free_at[cell] else voltage

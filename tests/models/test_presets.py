@@ -51,6 +51,9 @@ def test_a_unit_answers_a_step_late_and_then_adapts():
 def test_juice_choices_follow_the_values(run):
     fit = npl.stats.fit_juice_choices(run.trials)
     assert abs(fit.midpoint - np.log(2.2)) < 3.5 * fit.midpoint_error
+    # The choices are all but a step, whose slope has no upper limit, and so no standard error to test it by.
+    # 3 is the slope that nine in ten of the monkeys' sessions exceed.
+    assert fit.slope > 3
     # Guessing would take the better juice on half of the trials, give or take 5%.
     assert ((run.trials.outcome == "A") == (2.2 * run.trials.offer_a > run.trials.offer_b)).mean() > 0.8
 

@@ -13,8 +13,10 @@ CORTEX: Mapping[str, Any] = MappingProxyType(
         # Slow, irregular neurons need large pools to choose as well as the defaults do.
         "neurons": 1500,
         "gain": 4.5,
-        # The slow pools add a delay of their own.
-        "cells": CellVariety(latency=0.09),
+        # The pools rise slowly, so the cells must start early and adapt quickly to peak as recorded ones do.
+        "cells": CellVariety(
+            latency=0.07, latency_spread=2.0, adaptation=(0.8, 1.2), adaptation_time=(0.08, 0.5), depth=2.4
+        ),
     }
 )
 """Slow, irregular neurons in the pools, and recorded units that differ from each other as in monkey OFC.
