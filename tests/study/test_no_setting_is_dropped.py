@@ -282,7 +282,7 @@ def replayed(experiment, **options):
     return npl.replay(experiment.build(), usual(experiment), **{"seed": 1, "strict": False} | options)
 
 
-JUICE = Experiment("juice-choice", **BRIEF)
+JUICE = Experiment("juice-choice", **BRIEF).changed({"run.trials": 12})
 REPLAY = {
     *parameter_types(npl.replay, "circuit", "recordings"),
     *parameter_types(npl.simulate, "circuit", "progress", "forecast"),
