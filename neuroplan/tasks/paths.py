@@ -29,14 +29,21 @@ def fewest_moves(graph: sparse.csr_array | sparse.csc_array, origins: NDArray[np
     return np.asarray(dijkstra(graph, indices=np.flatnonzero(origins), unweighted=True, min_only=True))
 
 
-def likeliest_paths(transitions: sparse.csr_array, chances: Floats, origins: NDArray[np.bool_]) -> Floats:
-    """(row, state): the chance of the likeliest path there, for each row of chances of these transitions."""
+def path_chances(
+    transitions: sparse.csr_array, chances: Floats, origins: NDArray[np.bool_], moves: int
+) -> tuple[Floats, Floats]:
+    """(row, state): the chances of the likeliest and of the rarest path there, within so many moves, or 0 and 1.
+
+    `chances` has a row for each version of these transitions.
+    """
     sources = entry_rows(transitions) // (transitions.shape[0] // len(origins))
-    best, before = np.tile(origins[:, None], len(chances)).astype(np.float64), np.zeros(1)
-    while (best > before).any():
-        before = best.copy()
-        np.maximum.at(best, transitions.indices, before[sources] * np.minimum(chances.T, 1))
-    return best.T
+    likeliest = np.tile(origins[:, None], len(chances)).astype(np.float64)
+    rarest = np.ones_like(likeliest)
+    for _ in range(moves):
+        through = likeliest[sources] * chances.T
+        np.minimum.at(rarest, transitions.indices, np.where(through > 0, rarest[sources] * chances.T, 1))
+        np.maximum.at(likeliest, transitions.indices, through)
+    return likeliest.T, rarest.T
 
 
 def reachable_by_step(

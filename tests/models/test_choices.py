@@ -49,6 +49,22 @@ REWARDS = {"two": 3, "one": 1.5}
             {"one": 1.5, "gold": 300, "nil": 0},
             2,
         ),
+        choice(
+            {
+                "s": {"best": "one", "other": {"two": 0.98, "edge": 0.02}, "jump": "edge"},
+                "edge": {"best": "pit"},
+            },
+            REWARDS | {"pit": -150},
+            2,
+        ),
+        *(
+            choice(
+                {"s": {"best": "one", "other": "bait"}, "bait": {"best": "pit", "other": "pit"}},
+                {"one": 1.5, "bait": 12, "pit": -150},
+                horizon,
+            )
+            for horizon in (2, None)
+        ),
         choice({"s": PLAIN}, {"two": 10, "one": -10}, habits={"s": {"other": 20}}),
         choice({"s": PLAIN}, {"two": 1, "one": 0.9}, habits={"s": {"other": 50}}),
         choice({"s": PLAIN}, {"two": -0.010, "one": -0.012}),
@@ -61,6 +77,9 @@ REWARDS = {"two": 3, "one": 1.5}
         "lottery",
         "late risk",
         "late lottery",
+        "shared fate",
+        "bait",
+        "bait with no horizon",
         "habit",
         "close habit",
         "small losses",

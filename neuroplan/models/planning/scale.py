@@ -13,13 +13,13 @@ from neuroplan.circuit.arithmetic import FLOOR
 from neuroplan.inference.optimum import Model, optimal_values, per_action
 from neuroplan.models.planning.depth import has_fine_differences
 from neuroplan.tasks.parsing import Floats, entry_rows
-from neuroplan.tasks.paths import likeliest_paths
+from neuroplan.tasks.paths import path_chances
 from neuroplan.tasks.task import Task
 
 NEUTRAL = 0.5
 _LOWEST_RATE, _HIGHEST_RATE = 0.15, 1.25
 """Rates outside this range are distorted."""
-_MOST_COMMON_WIDENING = 4.0
+_SATURATING = 4.0
 """A value that needs more room than this, in a state that is often reached, is left to saturate its pool."""
 _WORST_RATE = 0.4
 """In the recurrent circuit, that of the lowest value, in a task with losses. Long paths need room beneath it."""
@@ -83,9 +83,13 @@ def fixed_scale(task: Task, rows: int, neutral: float) -> Scale:
     )
 
 
+def _sweeps(task: Task) -> int:
+    return 10 * task.depth + 20
+
+
 def _best_values(task: Task, model: Model) -> Floats:
     """A learner may for a while believe in a loop that pays for ever, so it looks only so far."""
-    return optimal_values(task, model, _SETTLED, 10 * task.depth + 20 if task.learning else None)
+    return optimal_values(task, model, _SETTLED, _sweeps(task) if task.learning else None)
 
 
 def stakes(task: Task, expected: Expectation) -> Floats:
@@ -104,7 +108,7 @@ def adaptive_scale(task: Task, expected: Expectation, stake: Floats) -> Scale:
     """One range for the values at stake, beyond which a pool saturates.
 
     The best values set a few numbers for the whole task. Pools differ from each other only by the size of their own
-    state's reward and by how rarely that state is reached, so the units cannot tell a good state from a bad one.
+    state's reward and by how rarely that state is reached, and never by what it is best to do.
     """
     model, arriving = expected.model(task), (expected.arriving * task.reachable[1:].any(axis=0))[:, None]
     sizes = np.abs(model.rewards * model.chances)
@@ -125,7 +129,8 @@ def adaptive_scale(task: Task, expected: Expectation, stake: Floats) -> Scale:
 
     for_reward, for_to_go = _doubled(code.stretch(arriving)), code.stretch(to_go)
     needs = np.concatenate([code.stretch(values), for_to_go * (for_to_go > for_reward)], axis=1)
-    common, by_state = _widening(task, expected.chances, needs)
+    margin = stake - _least(values[:, :1, task.start > 0], np.inf)
+    common, by_state = _widening(task, model, needs, code, margin)
     units = code.unit * np.maximum(by_state * ~task.terminal, for_reward), code.unit * by_state
     to_go_code, value_code = (
         Code(np.broadcast_to(code.zero, like.shape), np.broadcast_to(unit, like.shape).copy())
@@ -146,8 +151,8 @@ def _most(values: Floats, initial: float = 0) -> Floats:
     return np.asarray(values.max(axis=(1, 2), keepdims=True, initial=initial))
 
 
-def _least(values: Floats) -> Floats:
-    return -_most(-values)
+def _least(values: Floats, initial: float = 0) -> Floats:
+    return -_most(-values, -initial)
 
 
 def _doubled(ratio: Floats) -> Floats:
@@ -165,7 +170,7 @@ def _from_silence(values: Floats, stake: Floats, losses: NDArray[np.bool_], top_
     return Code(FLOOR + losses * _WORST_RATE - lowest / unit, unit, max(_HIGHEST_RATE, 1.01 * top_rate))
 
 
-def _widening(task: Task, chances: Floats, needs: Floats) -> tuple[Floats, Floats]:
+def _widening(task: Task, model: Model, needs: Floats, code: Code, margin: Floats) -> tuple[Floats, Floats]:
     """The factor on all units (row, 1, 1), and that on each state's (row, 1, state), if some values need more room.
 
     A state that is reached once in a hundred trials can bear a unit a hundred times as wide, as its noise reaches the
@@ -174,8 +179,15 @@ def _widening(task: Task, chances: Floats, needs: Floats) -> tuple[Floats, Float
     widest = _most(needs, 1)
     if (widest == 1).all():
         return widest, widest
-    reach = likeliest_paths(task.possible_transitions, task.discount * chances, task.start > 0)[:, None]
-    common = _most(np.where(needs * reach <= _MOST_COMMON_WIDENING, needs * reach, 1), 1)
+    paths = path_chances(task.possible_transitions, task.discount * model.chances, task.start > 0, task.depth)
+    likeliest, rarest = (each[:, None] for each in paths)
+    # A saturated pool shows that a sure way there is bad, but would understate a small risk of the same.
+    understated = (needs * likeliest > _SATURATING) & (rarest < likeliest / _SATURATING)
+    reach = np.where(understated.any(axis=(1, 2), keepdims=True), rarest, likeliest)
+    # It must also outweigh, by the margin, all the gains that could come with it.
+    gains = optimal_values(task, Model(model.chances, np.maximum(model.rewards, 0)), _SETTLED, _sweeps(task))
+    enough = (_most(gains[:, :1, task.start > 0]) + margin) / (code.zero * code.unit)
+    common = _most(np.where(needs * reach > _SATURATING, np.minimum(needs * reach, enough), needs * reach), 1)
     return common, common / np.maximum(reach, common / widest)
 
 
