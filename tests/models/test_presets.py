@@ -11,7 +11,8 @@ JUICE = npl.planning_circuit(npl.tasks.juice_choice(), **npl.presets.CORTEX)
 @pytest.fixture(scope="module")
 def run():
     timing = npl.Timing(baseline=0.3, movement=0.3, aftermath=0.1)
-    return npl.simulate(JUICE, 108, seed=0, timing=timing, record=npl.Record(30, None, ["OFC"]), workers=1)
+    record = npl.Record(150, None, labels=["offer value", "offer value complement"])
+    return npl.simulate(JUICE, 108, seed=0, timing=timing, record=record, workers=1)
 
 
 def test_rates_are_low_varied_and_irregular(run):
@@ -31,8 +32,8 @@ def test_units_follow_their_pool_with_both_signs(run):
     table = npl.tuning(run, ["offer_a", "offer_b"], event="onset", window=(0.15, 0.6))
     slopes = table.query("variable == 'offer_b'").set_index("unit").r.groupby(run.units.pool)
     rising, falling = (slopes.get_group(f"offer value{kind} (B)") for kind in ("", " complement"))
-    assert rising.mean() > 2 * rising.sem()
-    assert falling.mean() < -2 * falling.sem()
+    assert rising.mean() > 3 * rising.sem()
+    assert falling.mean() < -3 * falling.sem()
 
 
 def test_a_unit_answers_a_step_late_and_then_adapts():
