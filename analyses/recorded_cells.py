@@ -3,8 +3,8 @@
 import argparse
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -16,26 +16,33 @@ MODELS = Path(__file__).parents[1] / "circuits" / "recorded"
 OFC = "ofc-juice-choice"
 
 
-def comparisons(data: Path | None, **options: Any) -> Iterator[tuple[str, npl.Comparison]]:
-    """Each set against its model file. `options` are those of `compare`."""
+def comparisons(data: Path | None, seed: int) -> Iterator[tuple[str, npl.Comparison]]:
+    """Each set against its model file."""
+    compare = partial(npl.compare, seed=seed)
     simultaneous = npl.datasets.load(OFC, data)
     sequential = npl.datasets.load(OFC, data, offers="sequential")
-    yield "juice", npl.compare(MODELS / f"{OFC}.toml", simultaneous, transfer=sequential, **options)
-    yield "sequential", npl.compare(MODELS / f"{OFC}.toml", sequential, **options)
+    yield "juice", compare(MODELS / f"{OFC}.toml", simultaneous, transfer=sequential, mapping=True)
+    yield "sequential", compare(MODELS / f"{OFC}.toml", sequential)
     for name in ("two-step", "dopamine-variable-reward"):
-        yield name, npl.compare(MODELS / f"{name}.toml", npl.datasets.load(name, data), **options)
+        yield (
+            name,
+            compare(MODELS / f"{name}.toml", npl.datasets.load(name, data), mapping=name == "two-step"),
+        )
 
 
 def run(args: argparse.Namespace) -> str:
     labels = pd.concat(each.units for each in npl.datasets.load(OFC, args.data)).author_label
     scores: dict[str, pd.Series[str]] = {}
     mappings: dict[str, pd.Series[str]] = {}
-    for name, result in comparisons(args.data, seed=args.seed, mapping=True):
+    for name, result in comparisons(args.data, args.seed):
         print(name, result, sep="\n", file=sys.stderr)
         result.save(args.out / name / "tables", overwrite=True)
         npl.plots.save_report(result, args.out / name / "report.html", overwrite=True)
         for region in result.regions:
             heading = f"{region}, {name}"
+            npl.plots.save_figure(
+                npl.plots.comparison(result, region), args.out / name / f"{region}.png", overwrite=True
+            )
             scores[heading] = _intervals(result.of_region("scores", region))
             if len(tuned := result.fits[result.fits.unit.isin(labels.index[labels != "untuned"])]):
                 shares = tuned[list(result.scores.model)].sum() / tuned.ceiling.sum()

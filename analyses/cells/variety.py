@@ -70,7 +70,8 @@ def run(args: argparse.Namespace) -> str:
         "setting sessions": sessions[::2],
     }
     table = pd.DataFrame({name: measures(each) for name, each in sources.items()})
-    maze = npl.planning_circuit(npl.tasks.t_maze(), **npl.presets.CORTEX)
+    task = npl.tasks.t_maze()
+    maze = npl.planning_circuit(task, **npl.presets.CORTEX)
     rewards = npl.simulate(
         maze, MAZES, record=npl.Record(0, None), seed=args.seed, workers=args.workers
     ).trials.reward
@@ -78,7 +79,7 @@ def run(args: argparse.Namespace) -> str:
     rows = [[str(name), *(f"{value:.2f}" for value in row)] for name, row in table.iterrows()]
     return (
         data_command.markdown([["", *table.columns], *rows])
-        + f"\nThe best path on {(rewards == maze.task.rewards.max()).sum()} of {MAZES} T-maze trials.\n"
+        + f"\nThe best path on {(rewards == task.rewards.max()).sum()} of {MAZES} T-maze trials.\n"
     )
 
 

@@ -6,6 +6,7 @@ import csv
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,7 @@ from neuroplan.cli.output import (
     progress_bar,
     results,
 )
-from neuroplan.cli.recorded import add_activity_arguments, name_pairs, recorded_activity
+from neuroplan.cli.recorded import add_activity_arguments, name_pairs, recorded_activity, refuse_flags
 from neuroplan.errors import NeuroplanError, require_columns
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "model",
         type=Path,
-        help="a model file, a built-in task, a run's folder or NWB file, or a folder of replays",
+        help="a model file, a built-in task, a fit's folder, a run's folder or NWB file, or a folder of replays",
     )
     add("recorded", nargs="+", help="a public set's name, NWB files, a Phy folder, or a table of trials")
     add_output_arguments(parser, "a new one under results/")
@@ -45,11 +46,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--no-replay", action="store_true", help="score the run itself, on the trial types that it shares")
     add("--seed", type=int, default=0, help="for the splits and the bootstrap (default: 0)")
 
-    add_activity_arguments(parser.add_argument_group("your own data").add_argument)
+    add = parser.add_argument_group("your own data").add_argument
+    add_activity_arguments(add)
+    add("--label", action="append", default=[], metavar="OURS=YOURS", help="as in left=L")
 
     add = parser.add_argument_group("design (by default, that of the task)").add_argument
     add("--paradigm", metavar="NAME", help="the kind of experiment, if the data do not say")
-    add("--region", metavar="[RECORDED=]SIMULATED", help="one region, or a pair")
+    add(
+        "--region",
+        action="append",
+        metavar="NAME[=SIMULATED]",
+        help="one to compare, with the circuit's name for it",
+    )
     add("--event", help="what the trials are aligned to")
     add("--window", type=float, nargs=2, metavar=("START", "STOP"), help="seconds around the event")
     add("--response", type=float, nargs=2, metavar=("START", "STOP"), help="the part for rates and classes")
@@ -86,7 +94,8 @@ def run(args: Namespace) -> None:
         map(_figure_name, _regions_in(args.out or Path("results", "comparison"))), FIGURE_FORMATS
     )
     with results(args, "comparison", ["report.html", "tables", *map(".".join, earlier)]) as out:
-        model, recorded = _model(args), recorded_activity(args.recorded, args)
+        model = _model(args)
+        recorded = _in_the_tasks_words(recorded_activity(args.recorded, args), model[-1], args)
         fitted, others = _held_back(recorded, args.transfer) if args.transfer else (recorded, None)
         with progress_bar("Replaying", sum(len(each.trials) for each in recorded)) as advance:
             result = compare(
@@ -118,6 +127,8 @@ def _held_back(recorded: Sequence[Recording], choice: str) -> tuple[list[Recordi
     masks = [_matching(each.trials, "--transfer", choice) for each in recorded]
     if not any(mask.any() for mask in masks):
         raise NeuroplanError(f"--transfer: no trial has {choice}")
+    if all(mask.all() for mask in masks):
+        raise NeuroplanError(f"--transfer: every trial has {choice}, which leaves none to fit")
     pairs = list(zip(recorded, masks, strict=True))
     return (
         [each.select(trials=~mask) for each, mask in pairs if not mask.all()],
@@ -126,9 +137,14 @@ def _held_back(recorded: Sequence[Recording], choice: str) -> tuple[list[Recordi
 
 
 def _matching(table: pd.DataFrame, option: str, choice: str) -> pd.Series:
+    import pandas as pd
+
     ((column, values),) = name_pairs(option, [choice]).items()
     require_columns(table, [column], option)
-    return table[column].astype(str).isin(values.split(","))
+    wanted = values.split(",")
+    if pd.api.types.is_any_real_numeric_dtype(table[column]):
+        return table[column].isin(pd.to_numeric(pd.Series(wanted), errors="coerce").dropna())
+    return table[column].astype(str).str.casefold().isin([each.casefold() for each in wanted])
 
 
 def _figure_name(region: object) -> str:
@@ -148,19 +164,36 @@ def _model(args: Namespace) -> list[Any]:
     from neuroplan import load
     from neuroplan.study.experiment import Experiment
 
-    if not args.model.is_dir() and args.model.suffix.lower() != ".nwb":
+    fitted = sorted(args.model.glob("models/*.toml"))
+    if len(fitted) > 1:
+        raise NeuroplanError(
+            f"{args.model}: holds {len(fitted)} fitted models; name one, such as {fitted[0]}"
+        )
+    if fitted or (not args.model.is_dir() and args.model.suffix.lower() != ".nwb"):
         if args.replay or args.no_replay:
             raise NeuroplanError(f"{args.model}: is always replayed; --replay and --no-replay are for a run")
-        return [args.model]
+        return [Experiment.load(fitted[0] if fitted else args.model)]
     runs = [load(file) for file in _nwb_files(args.model)]
     if args.replay and args.no_replay:
         raise NeuroplanError("give --replay or --no-replay, not both")
     if args.replay:
-        return [*runs, args.replay]
+        return [*runs, Experiment.load(args.replay)]
     metadata = runs[0].metadata
     if args.no_replay or metadata.get("replayed") or "model" not in metadata:
         return runs
     return [*runs, Experiment.from_settings(metadata["model"])]
+
+
+def _in_the_tasks_words(recorded: Sequence[Recording], model: Any, args: Namespace) -> list[Recording]:
+    """With the names that the replayed task gives to its actions and states, as `fit` reads them."""
+    from neuroplan.cli.behaviour import relabelled
+    from neuroplan.tasks.task import Task
+
+    if not isinstance(task := getattr(model, "task", None), Task):
+        refuse_flags(args, "a model that is not replayed on a task's choices", "label")
+        return list(recorded)
+    labels = name_pairs("--label", args.label)
+    return [replace(each, trials=relabelled(each.trials, task, labels)) for each in recorded]
 
 
 def _nwb_files(path: Path) -> list[Path]:
@@ -173,7 +206,10 @@ def _nwb_files(path: Path) -> list[Path]:
 
 
 def _region(args: Namespace) -> str | dict[str, str] | None:
-    return name_pairs("--region", [args.region]) if "=" in (args.region or "") else args.region
+    given = args.region or []
+    if len(given) == 1 and "=" not in given[0]:
+        return str(given[0])
+    return name_pairs("--region", [each if "=" in each else f"{each}={each}" for each in given]) or None
 
 
 def _design(args: Namespace) -> dict[str, Any]:

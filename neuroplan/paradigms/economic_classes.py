@@ -36,10 +36,10 @@ def _best_variables(
     type_values = by_type.size().index.to_frame().to_numpy(float)
     summed = np.zeros((2, variables.shape[1], len(recording.units)))
     p = np.full(len(recording.units), np.nan)
-    for event, window in windows:
-        # A run that ends at the choice delivers no juice.
-        if windows is _WINDOWS and event == "outcome" and event not in recording.events:
-            continue
+    # A run that ends at the choice delivers no juice.
+    for event, window in (
+        windows[:2] if windows is _WINDOWS and "outcome" not in recording.events else windows
+    ):
         rates = window_rates(recording, event, window)
         counts, sums = group_sums(types, rates, len(type_values))
         p = np.fmin(p, anova(types, rates, len(type_values), 3))

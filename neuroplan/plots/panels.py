@@ -64,12 +64,13 @@ def model_values(ax: Axes, table: pd.DataFrame, column: str, colour: str, label:
         ax.plot([row["low"], row["high"]], [y, y], color=ink, linewidth=1)
         ax.plot(row[column], y, "o", color=ink, markersize=5, markerfacecolor=ink if bounded else "white")
     ax.axvline(0, color=GREY, linewidth=0.5)
-    ax.axvline(
-        [*table.loc[table["model"] == "ceiling", column], 1][0], color=GREY, linestyle="--", linewidth=0.8
-    )
+    ceiling = [*table.loc[table["model"] == "ceiling", column], 1][0]
+    if np.isfinite(ceiling):
+        ax.axvline(ceiling, color=GREY, linestyle="--", linewidth=0.8)
+        label += " (dashed: ceiling)"
     name_rows(ax, pd.Index(models["model"]))
     unbounded = "\n(open: too little signal for an interval)" * (not np.isfinite(models["high"]).all())
-    style_axes(ax, f"{label} (dashed: ceiling){unbounded}", title=title)
+    style_axes(ax, label + unbounded, title=title)
 
 
 def firing(ax: Axes, cells: pd.DataFrame, colour: str) -> None:
@@ -84,6 +85,9 @@ def firing(ax: Axes, cells: pd.DataFrame, colour: str) -> None:
     ax.set_yscale("log", base=2)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter("{x:.3g}")
+    # Out to the powers of two around the data, so that there are ticks however alike the units are.
+    for set_limits, values in ((ax.set_xlim, shown["rate"]), (ax.set_ylim, shown["fano"])):
+        set_limits(2 ** np.floor(np.log2(values.min()) - 0.1), 2 ** np.ceil(np.log2(values.max()) + 0.1))
     style_axes(ax, "Rate (Hz)", "Fano factor", "Rates and variability")
 
 

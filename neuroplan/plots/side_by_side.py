@@ -27,9 +27,11 @@ def comparison(result: Comparison, region: str | None = None) -> Figure:
     require_name("region", region, result.regions, "comparison")
     rows = [row for row in _Layout(result, region).rows() if row]
     figure = new_figure(_WIDTH, _ROW_HEIGHT * len(rows) + 0.3)
-    title = (
-        f"{region}: simulated (colour) beside recorded (black). In single cells, the lines are the circuit's"
+    beside = "simulated" in set(result.of_region("cells", region)["source"]) | set(
+        result.responses.get("source", ())
     )
+    title = f"{region}: {'simulated (colour) beside recorded (black)' if beside else 'recorded cells'}"
+    title += ". In single cells, the lines are the circuit's"
     figure.suptitle(plain(title), x=0.005, ha="left", fontsize=10)
     # A subfigure for each row, so that one row's long labels do not squeeze the others.
     for row, part in zip(rows, figure.subfigures(len(rows), squeeze=False)[:, 0], strict=True):

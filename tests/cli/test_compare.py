@@ -20,11 +20,19 @@ def study(tmp_path_factory):
     trials = juice_trials(rng)
     trials = trials.assign(side_a="left", choice=trials.outcome.map({"A": "left", "B": "right"}))
     cells = spiking(rng, trials, bump(juice_signals(trials), 0.1, gain=25))
+    cells.save(folder / "lab/cells.nwb")
     trials[trials.filter(like="_time").columns] *= 1000
     trials.rename(columns={"onset_time": "Offer on"}).to_csv(folder / "trials.csv", index=False)
     names = np.repeat(cells.units.index, np.diff(cells.spike_offsets))
     pd.DataFrame({"unit": names, "time": 1000 * cells.spike_times}).to_csv(folder / "spikes.csv", index=False)
     return folder
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Figures take most of the time, and the other tests draw them."""
+    for name in ("comparison", "save_figure", "save_report"):
+        monkeypatch.setattr(npl.plots, name, lambda *arguments: None)
 
 
 def command(study, out, *more):
@@ -60,6 +68,30 @@ def test_a_run_is_replayed_on_a_users_tables(study, tmp_path, capsys):
     assert "of the recorded trials are of a type that was also simulated" in capsys.readouterr().out
 
 
+def test_a_fits_folder_meets_a_labs_own_words_in_several_regions(study, tmp_path, undrawn):
+    (tmp_path / "fit/models").mkdir(parents=True)
+    (tmp_path / "fit/models/rat.toml").write_text('[task]\nbuiltin = "juice-choice"\n')
+    trials = pd.read_csv(study / "trials.csv").rename(columns={"Offer on": "onset_time"})
+    trials = trials.assign(choice=trials.choice.str[0].str.upper(), block=1.0 + trials.index % 2)
+    trials.to_csv(tmp_path / "trials.csv", index=False)
+    units = pd.DataFrame({"unit": pd.read_csv(study / "spikes.csv").unit.unique()})
+    units.assign(region=np.resize(["lOFC", "DMS"], len(units))).to_csv(tmp_path / "units.csv", index=False)
+    line = f"""compare {tmp_path}/fit {tmp_path}/trials.csv --spikes {study}/spikes.csv --units {tmp_path}/units.csv
+        --time-unit ms --label left=L --label right=R --region lOFC=OFC --region DMS=striatum
+        --mapping --transfer block=2 --folds 3 --out {tmp_path}/out"""
+    assert main(line.split()) == 0
+
+    tables = {path.stem: pd.read_csv(path) for path in (tmp_path / "out/tables").iterdir()}
+    assert tables["settings"].set_index("setting").value["folds"] == "3"
+    scores, transfer = (tables[name].set_index(["region", "model"]).score for name in ("scores", "transfer"))
+    alone = tables["mapping"].set_index(["region", "circuit_region"]).alone
+    for recorded, simulated in (("lOFC", "OFC"), ("DMS", "striatum")):
+        assert alone[recorded, "all"] == scores[recorded, "circuit"]
+        assert alone[recorded, simulated] == scores[recorded, "circuit, own region only"]
+        assert 0.7 < transfer[recorded, "circuit"] != scores[recorded, "circuit"]
+    assert not {"0", "1"} & set(tables["predictions"].query("variable == 'chosen juice'").level)
+
+
 def test_a_game_is_replayed_so_that_every_recorded_type_is_shown(tmp_path):
     rng = np.random.default_rng(0)
     trials = timed({"cued": rng.random(60) < 0.5, "reward": rng.choice([0.1, 5, 20], 60)})
@@ -80,6 +112,10 @@ def test_a_game_is_replayed_so_that_every_recorded_type_is_shown(tmp_path):
     [
         (["run", "ofc-juice"], "did you mean 'ofc-juice-choice'"),
         (["run", "trials.csv"], "--spikes"),
+        (["run", "run/recording.nwb", "--transfer", "side_a=up"], "no trial has side_a=up"),
+        (["run", "run/recording.nwb", "--transfer", "decided=true"], "leaves none to fit"),
+        (["run", "lab/cells.nwb", "--folds", "1"], "folds must be"),
+        (["run", "run/recording.nwb", "--no-replay", "--label", "left=L"], "--label does not apply"),
         (["run", "missing.nwb"], "no such file"),
         ([".", "ofc-juice-choice"], "holds no recording.nwb"),
         (["run", "run/recording.nwb", "--rival", "mine"], "joined by '='"),

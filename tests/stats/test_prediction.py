@@ -90,6 +90,19 @@ def test_drift_earns_a_slow_model_nothing():
     assert scores["task variables"] > 0.5
 
 
+def test_the_shuffle_scores_nothing_where_blocks_repeat():
+    """Half a session holds a whole number of blocks, so moving the trials round by that would undo nothing."""
+    rng, recorded, replays = np.random.default_rng(6), [], []
+    for name in "abc":
+        trials = timed({"block": np.arange(240) // 10 % 2})
+        signal = trials[["block"]].to_numpy()
+        recorded.append(spiking(rng, trials, bump(signal[:, [0, 0, 0]]), name))
+        replays.append(pooled(trials, bump(signal), name))
+    scores = npl.compare(replays, recorded, types="block", splits=1).scores.set_index("model").score
+    assert scores["circuit"] > 0.9
+    assert scores["shuffled circuit"] == pytest.approx(0, abs=0.02)
+
+
 @pytest.mark.parametrize("kind", ["counts", "signal"])
 def test_data_that_came_in_bins_are_scored(kind):
     rng = np.random.default_rng(5)

@@ -40,7 +40,7 @@ def _example(entry: Entry, cell: int, predicted: Floats, design: Design) -> pd.D
     ]
     mean = ratio(np.nansum(activity, axis=0), np.isfinite(activity).sum(axis=0), np.nan)
     variable = _strongest_variable(entry, cell)[used]
-    levels = variable.map("{:g}".format, na_action="ignore") if variable.nunique() <= 4 else thirds(variable)
+    levels = _levels(variable, session.recording.trials[used])
     names = levels[variable.sort_values().index].dropna().unique()
     codes = pd.Index(names).get_indexer(levels)
     counts, sums = group_sums(codes, activity, len(names))
@@ -55,6 +55,17 @@ def _example(entry: Entry, cell: int, predicted: Floats, design: Design) -> pd.D
     where = {"event": np.tile(design.events, len(names)), "time": np.tile(design.times, len(names))}
     labels = {"unit": unit, "variable": variable.name, "level": np.repeat(names, len(design.times))}
     return pd.DataFrame({**labels, **where, **{name: each.ravel() for name, each in columns.items()}})
+
+
+def _levels(variable: pd.Series, trials: pd.DataFrame) -> pd.Series:
+    """A variable that codes two names as 0 and 1 gets them back, from its own column or one that matches it."""
+    if variable.nunique() > 4:
+        return thirds(variable)
+    named = trials.select_dtypes(exclude="number")
+    for column in sorted(named, key=lambda name: name != variable.name):
+        if variable.nunique() == 2 and np.array_equal(variable.factorize()[0], named[column].factorize()[0]):
+            return named[column].map(str, na_action="ignore")
+    return variable.map("{:g}".format, na_action="ignore")
 
 
 def _strongest_variable(entry: Entry, cell: int) -> pd.Series:

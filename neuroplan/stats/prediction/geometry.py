@@ -11,6 +11,8 @@ from .filters import input_times
 from .scoring import Contest
 
 _MOST_TYPES = 40
+_FEWEST_FOR_A_CEILING = 10
+"""Sessions or cells. Halves of fewer disagree because their cells differ, and that is no limit on a model."""
 _RESAMPLES = 300
 """Enough for a standard deviation, which is all that is taken from them."""
 
@@ -78,7 +80,7 @@ def _table(
         np.nan_to_num(_correlation(pooled(cells, one), pooled(cells, 1 - one), weights)).mean(), 0
     )
     # Spearman and Brown's step from half the sessions to all of them.
-    ceiling = np.sqrt(2 * agreement / (1 + agreement)) if len(counts) > 1 else np.nan
+    ceiling = np.sqrt(2 * agreement / (1 + agreement)) if len(counts) >= _FEWEST_FOR_A_CEILING else np.nan
     return pd.DataFrame([*rows, {"model": "ceiling", "r": ceiling}])
 
 

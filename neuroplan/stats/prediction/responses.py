@@ -20,7 +20,7 @@ from neuroplan.recording import Recording
 from neuroplan.stats.arrays import Floats, group_sums, ratio, same_trials
 from neuroplan.stats.design import Design, TypedSession
 
-from .splitting import Contrasts, Splitting
+from .splitting import Contrasts, Splitting, shuffled_stretches
 
 Mask = NDArray[np.bool_]
 
@@ -47,7 +47,7 @@ class Responses:
         used: (trial,): those trials.
         contrasts, projection, parts, shares: Those of the `Contrasts` on them.
         estimates: The cells' contrasts.
-        shifted: The same, after each cell's trials were moved round by half the session.
+        shifted: The same, after stretches of the trials were put in random order.
         envelope: (cell, time): how much a cell's tuning is expected to grow or shrink with its mean rate.
         whitening: (cell, time, time): makes the noise in a fitted estimate independent, with a variance of 1.
         scale: (cell,): the single-trial SD, in the recording's units.
@@ -127,7 +127,7 @@ def responses(
                 parts=contrasts.parts,
                 shares=contrasts.shares,
                 estimates=_estimates(contrasts, centred),
-                shifted=_estimates(contrasts, np.roll(centred, len(centred) // 2, axis=0)),
+                shifted=_estimates(contrasts, centred[shuffled_stretches(len(centred), rng)]),
                 envelope=envelope.T.astype(np.float32),
                 whitening=(whitening * np.sqrt(1 - 1 / splitting.folds)).astype(np.float32),
                 scale=scale,

@@ -97,6 +97,13 @@ class Contrasts:
         return inverse.astype(np.float32) @ operators, known @ known.swapaxes(1, 2)
 
 
+def shuffled_stretches(trials: int, rng: np.random.Generator) -> Codes:
+    """An order that keeps most drift. One shift of all the trials could bring blocks or cycles back into step."""
+    cuts = rng.choice(np.arange(1, trials), min(max(2 * trials // _STRETCH, 20), trials - 1), replace=False)
+    stretches = np.split(np.arange(trials), np.sort(cuts))
+    return np.concatenate([stretches[each] for each in rng.permutation(len(stretches))])
+
+
 def _parts(
     types: Codes, count: int, repeats: int, stretches: bool, rng: np.random.Generator
 ) -> NDArray[np.bool_]:
