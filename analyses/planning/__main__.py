@@ -1,4 +1,4 @@
-"""Run the studies of planning beyond the papers, in spikes with default settings. They take about ten minutes."""
+"""Run the studies of planning beyond the papers, in spikes with default settings. They take about five minutes."""
 
 import argparse
 import sys

@@ -45,6 +45,10 @@ def test_a_large_reward_far_away_beats_a_small_one_near(engine, arithmetic):
     assert recording.policy.sizes["step"] == 1
 
 
+def test_single_neurons_find_the_way():
+    assert run(npl.tasks.maze("a.S..G", rewards={"a": 0.5}), 1, engine="network").trials.outcome[0] == "G"
+
+
 def test_it_has_the_regions_and_kinds_of_cell_of_the_circuit_with_steps():
     kinds = [
         set(
@@ -173,8 +177,8 @@ def test_the_command_says_what_a_costly_run_will_cost(capsys, monkeypatch):
 
 
 def test_a_trial_with_no_end_stops_when_the_discount_leaves_nothing_and_can_be_saved(tmp_path):
-    task = npl.Task.from_names({"s": {"work": "s", "rest": "s"}}, {"s": {"work": 1}}, start="s", discount=0.9)
+    task = npl.Task.from_names({"s": {"work": "s", "rest": "s"}}, {"s": {"work": 1}}, start="s", discount=0.6)
     recording = run(task, 1, engine="rate")
-    assert (recording.trials.steps[0], recording.trials.reward[0]) == (66, 66)
+    assert (recording.trials.steps[0], recording.trials.reward[0]) == (14, 14)
     recording.save(tmp_path / "long.nwb")
     assert npl.load(tmp_path / "long.nwb").trials.equals(recording.trials)
