@@ -11,9 +11,9 @@ import neuroplan as npl
 from analyses.fitting.animals import SETS, Sessions
 from analyses.framework import data_command
 
-SIZES = {"mouse-bandit": (3, 8), "mouse-foraging": (3, 1), "human-two-step": (24, 1), "two-step": (2, 7)}
+SIZES = {"mouse-bandit": (3, 5), "mouse-foraging": (3, 1), "human-two-step": (40, 1), "two-step": (2, 5)}
 """The last so many subjects of each set, and the last so many sessions of each."""
-REPLAYED_TRIALS = 4_000
+REPLAYED_TRIALS = 6_000
 RUN_FREELY = 3
 
 

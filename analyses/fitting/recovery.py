@@ -11,7 +11,7 @@ import pandas as pd
 import neuroplan as npl
 from analyses.framework import data_command
 
-AGENTS, TRIALS = 8, 400
+AGENTS, TRIALS = 16, 400
 QUIET = npl.Record(neurons=0, bin=None)
 
 
@@ -60,44 +60,70 @@ STUDIES: Mapping[str, tuple[Any, ...]] = {
 
 def study(task: str, args: argparse.Namespace) -> pd.DataFrame:
     """Each agent's estimates beside the truth."""
-    make, ranges, options = STUDIES[task]
+    make, ranges, _ = STUDIES[task]
     low, high = np.array([*ranges.values()]).T
     drawn = np.random.default_rng(args.seed).uniform(low, high, (AGENTS, len(low)))
     truth = pd.DataFrame(drawn, [*map(str, range(AGENTS))], list(ranges))
-    sessions = [
-        npl.Recording(
-            trials=make(own, TRIALS, args.seed + number, args.workers),
-            metadata={"session": name},
-        )
+    made = {
+        str(name): make(own, TRIALS, args.seed + number, args.workers)
         for number, (name, own) in enumerate(truth.iterrows())
-    ]
-    found = npl.fit(
-        task, sessions, free=[*ranges], seed=args.seed, workers=args.workers, **options
-    ).parameters
-    return found.assign(
-        task=task, truth=[truth.loc[each] for each in zip(found["session"], found["parameter"], strict=True)]
+    }
+    found = fitted(task, made, args)
+    return found.assign(truth=[truth.loc[each] for each in zip(found.session, found.parameter, strict=True)])
+
+
+def narrowing(task: str, args: argparse.Namespace) -> pd.Series:
+    """For one agent in the middle of the ranges: the width of an interval from ten times the trials, as a share."""
+    make, ranges, _ = STUDIES[task]
+    trials = make(
+        {name: np.mean(each) for name, each in ranges.items()}, 10 * TRIALS, args.seed, args.workers
     )
+    tenths = {str(number): trials[number * TRIALS : (number + 1) * TRIALS] for number in range(5)}
+    found = fitted(task, {"all": trials, **tenths}, args).set_index(["parameter", "session"])
+    widths = (found.high - found.low).unstack()
+    return widths["all"] / widths[list(tenths)].mean(axis=1)
 
 
-def summary(table: pd.DataFrame) -> str:
-    lines = [["task", "parameter", "true values", "correlation", "intervals that cover"]]
-    for (task, parameter), rows in table.groupby(["task", "parameter"], sort=False):
-        lines.append(
-            [
-                f"`{task}`",
-                f"`{parameter}`",
-                "{:g} to {:g}".format(*STUDIES[str(task)][1][parameter]),
-                f"{rows['truth'].corr(rows['estimate']):.2f}",
-                f"{rows['truth'].between(rows['low'], rows['high']).sum()} of {len(rows)}",
-            ]
-        )
-    return data_command.markdown(lines)
+def fitted(task: str, tables: Mapping[str, pd.DataFrame], args: argparse.Namespace) -> pd.DataFrame:
+    _, ranges, options = STUDIES[task]
+    sessions = [npl.Recording(trials=each, metadata={"session": name}) for name, each in tables.items()]
+    fit = npl.fit(task, sessions, free=[*ranges], seed=args.seed, workers=args.workers, **options)
+    return fit.parameters.assign(task=task)
 
 
 def run(args: argparse.Namespace) -> str:
     table = pd.concat(study(task, args) for task in STUDIES)
     table.to_csv(args.out / "parameters.csv", index=False)
-    return summary(table)
+    table["covers"] = table.truth.between(table.low, table.high)
+    narrowed = {task: narrowing(task, args) for task in STUDIES}
+    lines = [
+        [
+            "task",
+            "parameter",
+            "true values",
+            "correlation",
+            "mean error",
+            "intervals that cover",
+            "width, 10 × the trials",
+        ]
+    ]
+    for (task, parameter), rows in table.groupby(["task", "parameter"], sort=False):
+        task, parameter = str(task), str(parameter)
+        errors = rows.estimate - rows.truth
+        lines.append(
+            [
+                f"`{task}`",
+                f"`{parameter}`",
+                "{:g} to {:g}".format(*STUDIES[task][1][parameter]),
+                f"{rows.truth.corr(rows.estimate):.2f}",
+                f"{errors.mean():.3f} ± {errors.sem():.3f}",
+                f"{rows.covers.sum()} of {len(rows)}",
+                f"{narrowed[task][parameter]:.2f}",
+            ]
+        )
+    return (
+        f"{data_command.markdown(lines)}\n\n{table.covers.sum()} of {len(table)} intervals cover the truth.\n"
+    )
 
 
 if __name__ == "__main__":

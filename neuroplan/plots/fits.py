@@ -59,9 +59,9 @@ def fit_summary(ax: Axes, table: pd.DataFrame, kind: str) -> Axes:
         ax.set_xticks(
             x, [each.replace(", ", "\n").replace(" reward", "").replace(" ", "\n") for each in rows.index]
         )
-    ax.errorbar(
-        x, rows["animal"], 1.96 * rows["error"], fmt="o", color=INK, ms=3, elinewidth=0.8, label="animal"
-    )
+    up = 1.96 * rows["error"]
+    down = up if "weight" in kind else np.minimum(up, rows["animal"])
+    ax.errorbar(x, rows["animal"], [down, up], fmt="o", color=INK, ms=3, elinewidth=0.8, label="animal")
     if kind in (summaries.REWARD_WEIGHT, summaries.CHOICE_WEIGHT):
         ax.axhline(0, color=GREY, linewidth=0.5, zorder=0)
     labels = {

@@ -9,6 +9,7 @@ import pandas as pd
 from neuroplan.errors import require_count, require_number
 from neuroplan.tasks.conditions import CHANCE_PREFIX, REWARD_PREFIX
 from neuroplan.tasks.parsing import Floats
+from neuroplan.tasks.restating import remembered
 from neuroplan.tasks.settings import Learning
 from neuroplan.tasks.task import Task
 
@@ -17,6 +18,7 @@ _ARMS = ("left arm", "right arm")
 _SECOND_STAGE = ("Aa", "Ab", "Ba", "Bb")
 
 
+@remembered
 def bandit(chances: tuple[float, float] = (0.8, 0.2), block: int = 40) -> Task:
     """Two arms that pay 1 or 0, and swap their chances of paying after every `block` trials."""
     for chance in chances:
@@ -34,6 +36,7 @@ def bandit(chances: tuple[float, float] = (0.8, 0.2), block: int = 40) -> Task:
     )
 
 
+@remembered
 def two_step(common: float = 0.7, drift: float = 0.025) -> Task:
     """The two-step task of Daw et al. (2011).
 

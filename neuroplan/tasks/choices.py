@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from neuroplan.errors import require_count, require_number
+from neuroplan.tasks.restating import remembered
 from neuroplan.tasks.settings import Offer
 from neuroplan.tasks.task import Task
 from neuroplan.tasks.timing import Timing
@@ -29,6 +30,7 @@ def two_lever(left: float = 2.0, right: float = 1.0) -> Task:
     )
 
 
+@remembered
 def graded_choice(widest: float = 2.0, points: int = 7, scale: float = 4.0) -> Task:
     """Two levers whose rewards vary by trial (Solway and Botvinick 2012, simulations 1.2 and 3.4).
 
@@ -47,6 +49,7 @@ def graded_choice(widest: float = 2.0, points: int = 7, scale: float = 4.0) -> T
     )
 
 
+@remembered
 def saccade_choice(lowest: float = 0.5, highest: float = 0.6, points: int = 11) -> Task:
     """Two targets, whose ρ run through every pair of `points` values (their simulation 3.2)."""
     for name, rho in (("lowest", lowest), ("highest", highest)):
@@ -89,6 +92,7 @@ def contingency(degraded: bool = False, chance: float = 0.05) -> Task:
     )
 
 
+@remembered
 def juice_choice(relative_value: float = 2.2, offers: Sequence[tuple[float, float]] = JUICE_OFFERS) -> Task:
     """A choice between amounts of two juices, where one unit of A is worth `relative_value` units of B.
 

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from neuroplan.errors import NeuroplanError, unknown_name
 from neuroplan.tasks.parsing import Floats, entry_rows
+from neuroplan.tasks.sides import sticky_sides
 from neuroplan.tasks.task import Task
 
 Conditions = pd.DataFrame | Mapping[str, Any]
@@ -99,6 +100,8 @@ def complete(task: Task, given: pd.DataFrame | None, trials: int, rng: np.random
         table[given.columns] = repeated(given, trials)
         _require_one_amount(task, given)
         _require_payable(task, given, table)
+    for column in set(sticky_sides(task)) - set(table):
+        table[column] = rng.choice(["left", "right"], trials)
     return checked(task, table)
 
 

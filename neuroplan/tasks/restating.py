@@ -1,7 +1,10 @@
 """A task in other forms: by names, as a model file holds it, and as a run's conditions leave it."""
 
 import dataclasses
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from inspect import signature
+from typing import Any, ParamSpec
 
 import numpy as np
 
@@ -10,9 +13,22 @@ from neuroplan.tasks import conditions
 from neuroplan.tasks.settings import amended
 from neuroplan.tasks.task import Task
 
+Arguments = ParamSpec("Arguments")
 _MOST_TRIALS_COMPARED = 1000
 IN_ARRAYS = ("states", "actions", "action_rewards", "transition_rewards", "observation_names")
 """The fields of a task that follow from its tables by name."""
+
+
+def remembered(maker: Callable[Arguments, Task]) -> Callable[Arguments, Task]:
+    """For a built-in with a schedule, which then keeps in `made_by` the table that makes it in a model file."""
+
+    @wraps(maker)
+    def make(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Task:
+        task, given = maker(*arguments, **keywords), signature(maker).bind(*arguments, **keywords).arguments
+        vars(task.schedule)["made_by"] = {"builtin": maker.__name__.replace("_", "-"), **given}
+        return task
+
+    return make
 
 
 def by_names(task: object) -> dict[str, Any]:

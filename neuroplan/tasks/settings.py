@@ -68,6 +68,9 @@ class Learning:
     """Log prior weights of actions, by state, such as {"start": {"left": 0.2}} for a side bias."""
     stickiness: float | tuple[float, ...] = 0.0
     """The log prior weight of the action last taken in a state: one number, or one for each step."""
+    side_stickiness: float = 0.0
+    """On the first step, that of the action shown where the last response was made. A condition such as `side_a`
+    says where the first of two actions is; if it is not given, it is drawn at random."""
     habit: float | tuple[float, ...] = 0.0
     """The log prior weight of an action that has always been taken in a state (a choice kernel)."""
     habit_rate: float = 0.2
@@ -104,6 +107,7 @@ class Learning:
         for state, weights in as_mapping("learning: bias", self.bias).items():
             for action, weight in as_mapping(f"learning: bias in {state!r}", weights).items():
                 _require_log_weight(f"the bias to {action!r} in {state!r}", weight)
+        _require_log_weight("side_stickiness", self.side_stickiness)
         for name in PRIOR_WEIGHTS:
             weights = getattr(self, name)
             if isinstance(weights, list):

@@ -113,7 +113,11 @@ def test_a_learners_sessions_are_pooled_and_set_against_a_rival(tmp_path, capsys
     rng = np.random.default_rng(0)
     for day in "12":
         table = pd.DataFrame(
-            {"choice": np.repeat(rng.integers(2, size=10), 6), "reward": rng.integers(2, size=60)}
+            {
+                "choice": np.repeat(rng.integers(2, size=10), 6),
+                "reward": rng.integers(2, size=60),
+                "forced": ["F", *["free"] * 59],
+            }
         )
         table.to_csv(tmp_path / f"day{day}.csv", index=False)
     arguments = [
@@ -124,6 +128,8 @@ def test_a_learners_sessions_are_pooled_and_set_against_a_rival(tmp_path, capsys
         "left=0",
         "--label",
         "right=1",
+        "--label",
+        "true=F",
     ]
     arguments += [
         "--free",
@@ -138,6 +144,7 @@ def test_a_learners_sessions_are_pooled_and_set_against_a_rival(tmp_path, capsys
         fit(*arguments, "--pooled", "--rivals", "win-stay/lose-shift", "--seed", 0, "--out", tmp_path / "out")
         == 0
     )
-    assert "win-stay/lose-shift" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "win-stay/lose-shift" in printed and "118 of 120 trials" in printed
     assert npl.Experiment.load(tmp_path / "out/models/1-pooled.toml").task.learning.stickiness > 0.1
     assert {each.name for each in (tmp_path / "out/figures").iterdir()} == {"1-pooled.png", "rivals.png"}

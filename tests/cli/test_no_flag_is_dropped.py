@@ -32,7 +32,7 @@ LINES = [
     "data",
 ]
 # These act after the call, on what is kept of its result.
-AFTERWARDS = {"--out", "--overwrite", "--figure", "--rivals"}
+AFTERWARDS = {"--out", "--overwrite", "--figure"}
 VALUES = {
     "--engine": "messages",
     "--arithmetic": "log-dendrite",
@@ -50,6 +50,16 @@ VALUES = {
 
 class Called(BaseException):
     pass
+
+
+class Fitted:
+    """`fit` goes on to ask its result for something, which is part of the request."""
+
+    def __init__(self, request):
+        self.request = request
+
+    def __getattr__(self, name):
+        raise Called((self.request, name))
 
 
 def flags_of(line):
@@ -89,6 +99,8 @@ def test_every_command_is_walked():
 def test_each_flag(line, folder, monkeypatch):
     def stop(*arguments, progress=None, **keywords):
         arguments = [list(each) if isinstance(each, ValuesView) else each for each in arguments]
+        if line.startswith("fit"):
+            return Fitted(fingerprint([arguments, keywords]))
         raise Called(fingerprint([arguments, keywords]))
 
     def request(words):

@@ -1,6 +1,6 @@
 """Simulate circuits across the free parameters, and fit the reduction's corrections to what they do."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ from neuroplan.errors import NeuroplanError
 from neuroplan.inference.learning import Beliefs, Learners
 from neuroplan.models.planning.agent import PlanningAgent
 from neuroplan.models.planning.knowledge import Knowledge
-from neuroplan.models.planning.learning import REWARD_WEIGHTS
 from neuroplan.protocol.settings import Record
 from neuroplan.protocol.simulate import simulate
 from neuroplan.study.experiment import Experiment
@@ -24,13 +23,10 @@ from neuroplan.tasks.worlds.task_history import learns_rewards
 
 from .catalogue import biases
 from .choices import Choices
-from .diffusion import choice_slopes
 from .evidence import Appraisal
 from .family import Family, with_task
 from .parameters import as_columns
 from .reduction import (
-    LATER_STEPS,
-    SLOPES,
     TERMS,
     Calibration,
     Circuits,
@@ -39,6 +35,7 @@ from .reduction import (
     Terms,
     level_features,
     lookahead,
+    magnification,
     of_actions,
 )
 
@@ -49,10 +46,12 @@ _SETTLING = 0.1
 """Seconds for spiking pools to forget how they were started."""
 _TELLING_LOG_ODDS = 1.3
 """Made-up beliefs are drawn to give about this much, at which a choice says most about a slope."""
-_TAUGHT_AGENTS = 192
 _NUDGE = 1e-5
-_INTERCEPT_SD, _TERM_SD, _FIRST_SLOPE_SD, _LATER_SLOPE_SD = 1.0, 0.2, 0.04, 0.2
-"""Priors over the corrections. The first step's slopes follow from its times, so they need the least."""
+_INTERCEPT_SD, _FEATURE_SDS = 0.5, (0.2, 0.06, 0.02)
+"""Priors over the corrections. How far theory holds for a circuit is not known, so its choices pick among these."""
+_OF_TIMES_ALONE = ("bound", "fall", "lag")
+_OWN_STEPS = 3
+"""Later steps share the corrections of the last of these."""
 
 
 class Examples(NamedTuple):
@@ -86,25 +85,10 @@ def quick_run(experiment: Experiment, options: Mapping[str, Any]) -> dict[str, A
     return {**coarse, **given, "record": Record(neurons=0, bin=None), "strict": False}
 
 
-def teaching_noise(experiment: Experiment, keys: Collection[str], workers: int) -> float:
-    """How far a weight misses a reward that it should have jumped to. It is 0 if the mean rule does the learning."""
-    if not learns_rewards(experiment.task) or {"reversal", "protection"} & {*keys}:
-        return 0.0
-    jumping = {"reward_rate": 1.0, "loss_rate": None, "forgetting": 0.0}
-    circuit = experiment.changed({f"task.learning.{name}": each for name, each in jumping.items()}).build()
-    if REWARD_WEIGHTS not in circuit.plastic:
-        return 0.0
-    run = quick_run(
-        experiment, {"trials": 2, "runs": _TAUGHT_AGENTS, "seed": 0, "workers": workers, "conditions": None}
-    )
-    run["record"] = Record(neurons=0, bin=None, weights=True)
-    trials = simulate(circuit, **run).trials
-    first, second = trials[::2].reset_index(), trials[1::2].reset_index()
-    reached = first["outcome"].dropna()
-    learned = [second.at[row, f"weight_{state}"] for row, state in reached.items()]
-    return float(
-        np.std(learned - experiment.task.learning.worth_of(first["reward"][reached.index].to_numpy()))
-    )
+def _as_steady_as_spikes(settings: Settings) -> int:
+    """Over a decision, noisy rates vary 6% more than spikes in the policy's pools, and 26% more in the values'."""
+    from_values = 1 - 1 / magnification(settings.gain).item()
+    return round(float(settings.neurons.item() * (1.06 + 0.2 * from_values)))
 
 
 def _told_beliefs(
@@ -113,10 +97,7 @@ def _told_beliefs(
     """An agent that is told made-up beliefs, in place of one that learns them, so that trials are independent."""
     task, usual = experiment.task, np.full((1, 1), 0.75)
     terms = [Terms.of(each, usual, [0] * len(TERMS)) for each in settings]
-    slopes = [
-        np.multiply(choice_slopes(each.bound, each.fall, 0 * usual), [each.drift, each.start])
-        for each in terms
-    ]
+    slopes = [np.multiply(each.slopes(0 * usual), [each.drift, 1 + 0 * usual]) for each in terms]
     steps, bias = task.reachable.argmax(axis=0), dict[str, dict[str, float]]()
     for state, action in biases(task).values():
         weight = (
@@ -151,11 +132,14 @@ def simulate_examples(
     """A trial of the circuit with these values for each row of conditions. Returns the choices of each step."""
     family, settings = circuits.family, circuits.settings(as_columns(values))
     experiment, options = family.at(values), quick_run(family.experiment, {})
+    if "engine" not in experiment.run_arguments:
+        experiment = experiment.changed({"circuit.neurons": _as_steady_as_spikes(settings[0])})
     timing = options.get("timing") or experiment.task.timing
     if experiment.task.learning:
         experiment, rows = _told_beliefs(experiment, settings, rows, rng)
     else:
-        experiment = with_task(experiment, experiment.task.replace(schedule=None))
+        scale = None if family.keeps_own_scale else experiment.task.reward_scale
+        experiment = with_task(experiment, experiment.task.replace(schedule=None, reward_scale=scale))
         timing = replace(
             timing, baseline=0.0 if options["engine"] == "rate" else min(timing.baseline, _SETTLING)
         )
@@ -170,7 +154,7 @@ def simulate_examples(
     }
     recording = simulate(replace(experiment.build(), agent=_ToldAgent), **quick_run(experiment, run))
     made = Choices.read(experiment, recording.trials, deadline=True)
-    evidence = Appraisal(Family(experiment, [], rows), made)({}, lookahead(settings))
+    evidence, _ = Appraisal(Family(experiment, [], rows), made)({}, lookahead(settings))
     longest = recording.metadata["protocol"]["duration"]
 
     examples = []
@@ -194,10 +178,13 @@ def _joined(examples: Sequence[Examples]) -> Examples:
     return _packed([np.concatenate(each, axis=-1) for each in zip(*unpacked, strict=True)])
 
 
-def _regress(log_likelihoods: Callable[[Floats], Floats], features: Floats, sds: Floats) -> Floats:
+def _regress(
+    log_likelihoods: Callable[[Floats], Floats], features: Floats, sds: Floats
+) -> tuple[float, Floats]:
     """The most probable weights (term, feature), given each trial's log likelihood for corrections (term, 1, trial).
 
     `features` is (feature, trial). Each weight has a normal prior, and one whose SD is 0 stays 0.
+    The weights come after the log of the evidence for those priors.
     """
     terms, columns = np.nonzero(sds)
     scaled, nudges = features[columns] * sds[terms, columns, None], _NUDGE * np.eye(len(sds))[..., None, None]
@@ -223,51 +210,39 @@ def _regress(log_likelihoods: Callable[[Floats], Floats], features: Floats, sds:
         by_trial = latest[scores.tobytes()]
         return np.asarray(by_trial @ by_trial.T + np.eye(len(scores)))
 
-    options = {"gtol": 0.3, "maxiter": 40}
+    options = {"gtol": 0.3, "maxiter": 80}
     found = minimize(
         depth_and_slope, np.zeros(len(terms)), jac=True, hess=curvature, method="trust-exact", options=options
     )  # type: ignore[call-overload]
-    return weights_at(found.x)
+    return -found.fun - np.linalg.slogdet(curvature(found.x))[1] / 2, weights_at(found.x)
 
 
-def _fit_terms(first: Examples, tilts: bool, timed: bool) -> Floats:
-    settings, contest, actions, times, longest, weights = first
+def _corrections(examples: Examples, tilts: bool, timed: bool) -> Floats:
+    """Those that suit the choices, or the choices together with their times."""
+    settings, contest, actions, times, longest, weights = examples
     features = np.vstack([settings.features[:, 0], *level_features(settings, contest.level)])
-    sds = np.full((len(TERMS), len(features)), _TERM_SD)
-    sds[:, 0], sds[2:, len(settings.features) :] = _INTERCEPT_SD, 0
-    sds[TERMS.index("tilt")] = _INTERCEPT_SD * tilts * (sds[-1] > 0)
-    sds[TERMS.index("spread")] *= contest.variance.any()
+    free = np.ones((len(TERMS), len(features)))
+    free[2:, len(settings.features) :] = 0
+    free[np.isin(TERMS, _OF_TIMES_ALONE)] *= timed
+    free[TERMS.index("tilt")] *= tilts
+    free[TERMS.index("spread")] *= contest.variance.any()
+    is_broad = (np.arange(len(features)) == 0) | np.isin(TERMS, "tilt")[:, None]
     late, chosen = np.isnan(times), np.maximum(actions, 0)
 
     def log_likelihoods(corrections: Floats) -> Floats:
         terms = Terms.of(settings, contest.level, list(corrections))
-        needs_choices = not timed or len(contest.values) > 2
-        shares = terms.log_probabilities(contest, [0, 0]) if needs_choices else contest.values
         if not timed:
-            return np.asarray(
-                weights * (actions >= 0) * np.logaddexp(of_actions(shares, chosen)[0], np.log(UNEXPLAINED))
-            )
-        diffusion, share = terms.diffusion(contest, chosen, shares)
+            shares = of_actions(terms.log_probabilities(contest), chosen)[0]
+            return np.asarray(weights * (actions >= 0) * np.logaddexp(shares, np.log(UNEXPLAINED)))
+        diffusion, share = terms.diffusion(contest, chosen)
         chances = share * diffusion.density(np.nan_to_num(times) - terms.lag) + UNEXPLAINED / longest
         if late.any():
             slow = diffusion.among(late)
             chances[:, late] = UNEXPLAINED + slow.undecided((longest - terms.lag)[:, late])
         return np.asarray(weights * np.log(chances[0]))
 
-    return _regress(log_likelihoods, features, sds)
-
-
-def _fit_slopes(examples: Examples, calibration: Calibration, sd: float) -> Floats:
-    settings, contest, actions = examples[:3]
-    terms, weights = calibration.terms_at(settings, contest.level), examples.weights * (actions >= 0)
-    sds = np.full((len(SLOPES), len(settings.features)), sd)
-    sds[:, 0] = 5 * sd
-
-    def log_likelihoods(corrections: Floats) -> Floats:
-        chosen = of_actions(terms.log_probabilities(contest, list(corrections)), np.maximum(actions, 0))[0]
-        return np.asarray(weights * np.maximum(chosen, -30))
-
-    return _regress(log_likelihoods, settings.features[:, 0], sds)
+    priors = [free * np.where(is_broad, _INTERCEPT_SD, sd) for sd in _FEATURE_SDS[: 1 if timed else None]]
+    return max((_regress(log_likelihoods, features, sds) for sds in priors), key=lambda found: found[0])[1]
 
 
 def calibrate(simulated: Sequence[Sequence[Examples]], tilts: bool, timed: bool) -> Calibration:
@@ -275,18 +250,17 @@ def calibrate(simulated: Sequence[Sequence[Examples]], tilts: bool, timed: bool)
 
     Args:
         tilts: whether an intervention may favour an action.
-        timed: whether the times are those of the decisions; with a go cue they are not.
+        timed: whether times are to be fitted.
     """
-    first = _joined([steps[0] for steps in simulated])
-    if not (first.actions >= 0).any():
+    last = min(max(map(len, simulated)), _OWN_STEPS) - 1
+    steps = [
+        _joined([each for own in simulated for each in own[step : None if step == last else step + 1]])
+        for step in range(last + 1)
+    ]
+    if not (steps[0].actions >= 0).any():
         raise NeuroplanError("fit: within these ranges the circuit never makes a choice")
-    slopes = np.zeros((1 + LATER_STEPS, len(SLOPES), len(first.settings.features)))
-    calibration = Calibration(_fit_terms(first, tilts, timed), slopes, round(first.weights.sum()))
-    slopes[0] = _fit_slopes(first, calibration, _FIRST_SLOPE_SD)
-    for step in range(1, 1 + LATER_STEPS):
-        later = [
-            each for steps in simulated for each in steps[step : None if step == LATER_STEPS else step + 1]
-        ]
-        if later:
-            slopes[step] = _fit_slopes(_joined(later), calibration, _LATER_SLOPE_SD)
-    return calibration
+    choices = [_corrections(each, tilts, timed=False) for each in steps]
+    times = _corrections(steps[0], tilts, timed=True) if timed else choices[0]
+    features = steps[0].settings.features[:, 0]
+    prior = np.eye(len(features)) / max(_FEATURE_SDS) ** 2
+    return Calibration(times, choices, features * steps[0].weights @ features.T + prior)

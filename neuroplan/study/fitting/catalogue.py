@@ -31,7 +31,7 @@ RATES = (
     "reversal",
     "contrast",
 )
-LEARNING = (*RATES, "initial_reward", "prior_count")
+LEARNING = (*RATES, "initial_reward", "prior_count", "side_stickiness")
 PATHS = {
     "gain": "circuit.gain",
     "neurons": "circuit.neurons",
@@ -52,6 +52,7 @@ _NEEDS = {
     "offer_noise": "a task with offers",
     "sensitivity": "a task with linear utility, whose rewards are not learned",
     **dict.fromkeys((*LEARNING, *PRIOR_WEIGHTS, "bias"), "a task with `learning` that uses it"),
+    "side_stickiness": "a learner, and a column such as `side_a` that says where the first of two actions was shown",
 }
 
 
@@ -116,14 +117,12 @@ def _of_learning(task: Task, choices: Choices, timed: bool) -> list[Parameter]:
     found += [Parameter("prior_count", 0.05, 50, "log")] * task.learning.transitions
     found += [Parameter(f"worth_{size:g}", low - (high - low) / 2, high) for size in sizes]
     found += [weight(name, prior / 2) for name in biases(task)]
+    found += [weight("side_stickiness", prior / 2)] * choices.has_sides
     for name in PRIOR_WEIGHTS:
-        typical = prior / (high - low if name == "reinforcement" else 1)
+        # A habit's weight is spread over several past choices.
+        typical = prior * {"habit": 2, "reinforcement": 1 / (high - low)}.get(name, 1)
         found += [weight(numbered(name, step), typical) for step in steps]
-    return [
-        *found,
-        Parameter("habit_rate", 0.01, 0.8, "log"),
-        Parameter("reinforcement_rate", 0.03, 1, "log"),
-    ]
+    return [*found, Parameter("habit_rate", 0, 1), Parameter("reinforcement_rate", 0.03, 1, "log")]
 
 
 def _usual_keys(task: Task, choices: Choices, timed: bool, plenty: bool, fixed: Collection[str]) -> list[str]:
@@ -144,6 +143,7 @@ def _usual_keys(task: Task, choices: Choices, timed: bool, plenty: bool, fixed: 
     keys += [
         "habit",
         "habit_rate",
+        "side_stickiness",
         *["reinforcement"] * (len(steps) > 1),
         *["initial_reward", "reinforcement_rate"] * plenty,
     ]

@@ -13,12 +13,16 @@ from neuroplan.errors import NeuroplanError, require_columns
 from neuroplan.recording import Recording
 from neuroplan.study.experiment import Experiment
 from neuroplan.tasks.parsing import Floats
+from neuroplan.tasks.sides import first_sides, on_the_last_side, side_column, sticky_sides
+from neuroplan.tasks.task import Task
 from neuroplan.tasks.worlds import world_for
 from neuroplan.tasks.worlds.base import Mask, Session, numbered
 
 Behaviour = Recording | pd.DataFrame | Iterable[Recording | pd.DataFrame]
 
 _LONGEST_RESPONSE = 200.0
+_MOST_SKIPPED = 0.15
+"""The share of a learner's trials that may be absent from its table, as aborted ones often are."""
 
 
 class Step(NamedTuple):
@@ -46,6 +50,8 @@ class Choices:
     actions: Indices
     arrivals: Indices
     rewards: Floats
+    sides: Indices
+    """(trial,): the side, 0 or 1, on which the first action was shown."""
     fresh: Mask
     """(trial,): the first of each session or run."""
     times: Floats
@@ -87,13 +93,13 @@ class Choices:
             np.stack(each, axis=1) for each in zip(*steps, strict=True)
         )
 
-        fresh = np.arange(len(table)) == 0
-        for column in table.columns.intersection(["run", "session"]):
-            fresh[1:] |= np.diff(table[column].factorize()[0]) != 0
+        fresh = _session_starts(table, ordered=bool(task.learning))
         times = np.where((actions[:, 0] < 0) | (deadline & flags(table, "forced")), np.nan, _times(table))
         window = world.timing.response_window
         slowest = window if isinstance(window, float | int) else np.nan_to_num(times).max()
-        everywhere = np.ones(len(table), np.bool_)
+        shows_sides = (
+            isinstance(task, Task) and task.learning and (side_column(task) in table or sticky_sides(task))
+        )
         return cls(
             world.table,
             states,
@@ -101,10 +107,11 @@ class Choices:
             actions,
             arrivals,
             rewards,
+            first_sides(task, table) if shows_sides else np.full(len(table), -1),
             fresh,
             times,
             np.full(len(table), float(slowest)),
-            everywhere,
+            np.ones(len(table), np.bool_),
         )
 
     @classmethod
@@ -122,11 +129,6 @@ class Choices:
             for field in fields(cls)[1:]
         )
         return cls(pd.concat([each.table for each in sessions], ignore_index=True), *arrays)
-
-    def head(self, trials: int) -> "Choices":
-        """The trials up to so many after the first free choice."""
-        end = self.free.argmax() + trials
-        return Choices(*(getattr(self, field.name)[:end] for field in fields(self)))
 
     def first_step(self) -> "Choices":
         """With only each trial's first choice, which all of its rewards follow."""
@@ -153,8 +155,43 @@ class Choices:
         return np.asarray(((self.options.sum(axis=2) > 1) & (self.actions >= 0)).any(axis=1) & self.scored)
 
     @property
+    def has_sides(self) -> bool:
+        """Whether the actions changed places."""
+        return bool((self.sides > 0).any())
+
+    def beside(self, actions: Indices | None = None) -> Floats:
+        """(action, 1, trial): 1 for the action that lay where the last first response was made."""
+        last = on_the_last_side(self.sides, (self.actions if actions is None else actions)[:, 0], self.fresh)
+        return np.asarray(np.arange(self.options.shape[2])[:, None, None] == last, np.float64)
+
+    @property
     def has_times(self) -> bool:
         return bool(np.isfinite(self.times).any())
+
+
+def _session_starts(table: pd.DataFrame, ordered: bool) -> Mask:
+    """A learner's trials must be `ordered`: whole, and as they came."""
+    days = [name for name in ("day", "date") if name in table and table[name].nunique() <= len(table) / 2]
+    names = [*table.columns.intersection(["subject", "session", "run"]), *days]
+    session = table.groupby(names or np.zeros(len(table)), dropna=False, observed=True).ngroup()
+    fresh = np.asarray(session.ne(session.shift()))
+    if ordered and fresh.sum() > session.nunique():
+        raise NeuroplanError(
+            f"a learner's sessions must not be interleaved; sort the rows by {', '.join(names)}"
+        )
+    for column in table.columns.intersection(["trial", "start_time"] * ordered):
+        steps = pd.to_numeric(table[column], errors="coerce").groupby(session).diff()
+        if (steps < 0).any():
+            raise NeuroplanError(
+                f"{column} goes back in row {(steps < 0).argmax()}, but a learner's trials must be in order; sort "
+                "them, or name each one's session in a column `session`"
+            )
+        if column == "trial" and steps.sum() * (1 - _MOST_SKIPPED) > steps.count() + 1:
+            raise NeuroplanError(
+                f"the column `trial` skips {steps.sum() - steps.count():.0f} trials, from which the animal learned "
+                "too. Keep them, with `forced` true if they are not to be scored; if nothing happened on them, renumber"
+            )
+    return fresh
 
 
 def flags(table: pd.DataFrame, column: str) -> Mask:

@@ -18,7 +18,7 @@ _SERIES_MEET = 1.2
 """Of the time over the squared bound. Three images suffice below it, and three sines above."""
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
 _LONGEST_TAIL = 8.0
-_PROBIT = 1.4
+PROBIT = 1.4
 """Normal noise of variance v flattens a logistic of slope 2 by √(1 + 1.4 v)."""
 
 
@@ -112,5 +112,11 @@ class Diffusion(NamedTuple):
 def choice_slopes(bound: Floats, fall: Floats, drift_variance: Floats) -> tuple[Floats, Floats]:
     """The log odds of the upper bound, roughly, for a unit of `drift` and for a unit of `start`."""
     closing = bound**2 * fall
-    flattening = np.sqrt(1 + _PROBIT * (closing + bound**2 * drift_variance))
+    flattening = np.sqrt(1 + PROBIT * (closing + bound**2 * drift_variance))
     return 2 * bound / flattening, 2 * (closing + 1) / flattening
+
+
+def steepening(bound: Floats, fall: Floats, log_odds: Floats) -> Floats:
+    """The factor on those rough log odds. Bounds that close fast make a choice a normal ogive, not a logistic."""
+    closing = bound**2 * fall
+    return np.asarray(np.sqrt(1 + closing / (closing + 0.7) * (0.03 * log_odds**2 - 0.11)))

@@ -50,8 +50,8 @@ def estimate(model: Model, intervals: bool, choices: Choices, rng: np.random.Gen
     def log_likelihood(block: Block) -> LogLikelihood:
         return model.log_likelihood(block, best, len(choices.table))
 
-    # With two blocks, the first is fitted anew once the second has moved from the prior's centre.
-    for turn, block in enumerate(blocks + blocks * (len(blocks) > 1) + blocks[:1] * (len(blocks) > 1)):
+    # Two blocks are fitted anew once both have moved from the prior's centre.
+    for turn, block in enumerate(blocks * len(blocks)):
         near = best[block.axes] if turn >= len(blocks) else None
         best[block.axes] = maximise(log_likelihood(block), len(block.axes), rng, near)
     ends, converged = np.array([best, best]), np.ones(len(best), np.bool_)

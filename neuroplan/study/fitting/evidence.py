@@ -1,8 +1,8 @@
 """What the planning circuit has to go on at each of an animal's choices: action values, and prior weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from neuroplan.inference.learning import Rules, along, prior_weights
 from neuroplan.inference.learning_rule import Layout, rule_records
 from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.settings import PRIOR_WEIGHTS, Learning
+from neuroplan.tasks.sides import sticky_sides
 from neuroplan.tasks.worlds.task_history import learns_rewards
 
 from .catalogue import biases, worths
@@ -32,6 +33,16 @@ class Evidence(NamedTuple):
     log_priors: Floats
     noise_effects: Sequence[Floats]
     """How far the values move for one SD of each source of noise between trials: an offer, or a learned estimate."""
+
+
+class Strays(NamedTuple):
+    """How the noise of teaching enters the weights of the outcomes, and through them the values."""
+
+    effects: list[Floats]
+    """Each step's (action, point, trial, weight): how far a unit of a weight moves the values."""
+    kept: Floats
+    added: Floats
+    """As `follow_strays` takes them."""
 
 
 class _Told(NamedTuple):
@@ -106,8 +117,10 @@ class Appraisal:
         self._world = world = world_under(task, self._rows)
         made = world.transition_of(choices.states, choices.actions, choices.arrivals)
         self._made = np.where(choices.arrivals >= 0, made, -1)
+        self._for_arriving = choices.rewards - task.move_rewards[self._made] * (self._made >= 0)
         self._offers = [task.states.index(offer.state) for offer in task.offers.values()]
         self._biases = {key: at for key, at in biases(task).items() if key in family.keys}
+        self._beside = choices.beside() if choices.has_sides or sticky_sides(task) else None
         self._weights = prior_weights(task, task.learning or Learning())
         seen = (
             choices.rewards.ravel() if learns_rewards(task) else world.expected_rewards(np.arange(world.size))
@@ -148,9 +161,8 @@ class Appraisal:
         ]
         return interpolated(tables, shaping)
 
-    def felt(self, values: Values) -> Floats:
-        """(point or 1, trial, step): what each reward was worth."""
-        rewards = self.choices.rewards
+    def felt(self, values: Values, rewards: Floats) -> Floats:
+        """(point or 1, trial, step): what these rewards were worth."""
         felt = (self.task.learning or Learning()).worth_of(rewards)[None]
         for key, size in worths(values).items():
             felt = np.where(np.isclose(rewards, size, rtol=1e-4), values[key][..., None], felt)
@@ -170,10 +182,13 @@ class Appraisal:
             for step, weight in enumerate(self.family.by_step(name, values, self._weights[1][kind])):
                 weights[:, kind, step] = np.ravel(weight)
         rates = rule_records(vars(learning) | {key: each[:, 0] for key, each in values.items()}, points)
-        history = self._made, self.felt(values), self.choices.fresh
+        history = self._made, self.felt(values, self._for_arriving), self.choices.fresh
         rewards, chances, priors = along(
             self.task, layout, Rules(rates, fixed, weights), *history, learning.transitions
         )
+        if self._beside is not None:
+            pull = values.get("side_stickiness", learning.side_stickiness) * self._beside
+            priors[:, :, layout.steps == 0] += pull[:, :, None]
         rows = self._row_of_trial if len(self._rows) > 1 else slice(None)
         return (
             rewards if learning.rewards else told.rewards[:, rows],
@@ -197,7 +212,7 @@ class Appraisal:
         whole = np.broadcast_to(array, (*array.shape[:3], self._size)).reshape(*array.shape[:2], -1)
         return [whole.take(picks, axis=2) for picks in self._picks]
 
-    def __call__(self, values: Values, lookahead: Floats) -> list[Evidence]:
+    def __call__(self, values: Values, lookahead: Floats) -> tuple[list[Evidence], Strays | None]:
         """`lookahead` is (point, step): the log odds that a later policy has gained for a unit of value."""
         told = _Told(*self._told(values))
         rewards, chances, priors = self._beliefs(values, told)
@@ -213,32 +228,40 @@ class Appraisal:
 
         moves = above_neutral(told.move_rewards) if told.move_rewards.any() else told.move_rewards
         worth = self._backed_up(above_neutral(rewards), moves, chances, told, priors, lookahead)
-        effects, noise = [], values.get("offer_noise", self.task.offer_noise)
-        for state in self._offers:
-            nudged = above_neutral(rewards * np.exp(-_NUDGE * (np.arange(rewards.shape[2]) == state)))
-            moved = self._backed_up(nudged, moves, chances, told, priors, lookahead)
-            effects.append([(own - other) * noise / _NUDGE for own, other in zip(worth, moved, strict=True)])
-        for state in self._layout.outcomes if self.family.teaching_noise else ():
-            unsure = self._unsteadiness(values)[..., None] * (np.arange(rewards.shape[2]) == state)
-            moved = self._backed_up(
-                above_neutral(rewards - _NUDGE * unsure), moves, chances, told, priors, lookahead
-            )
-            effects.append([(own - other) / _NUDGE for own, other in zip(worth, moved, strict=True)])
-        return [
-            Evidence(self.neutral + worth[step], prior, [each[step] for each in effects])
-            for step, prior in enumerate(self._picked(priors))
-        ]
 
-    def _unsteadiness(self, values: Values) -> Floats:
-        """(point, 1): the steady SD of an estimate that noisy errors teach, and forgetting wears down."""
-        rule = vars(self.task.learning) | dict(values)
-        rate = (
-            rule["reward_rate"] + (rule["reward_rate"] if rule["loss_rate"] is None else rule["loss_rate"])
-        ) / 2
-        kept = (1 - rule["forgetting"]) * np.ones((1, 1))
-        return np.asarray(
-            self.family.teaching_noise * rate * kept / np.sqrt(1 + 1e-9 - ((1 - rate) * kept) ** 2)
-        )
+        def effects(states: Iterable[int], sizes: Any) -> list[list[Floats]]:
+            """By step, and then by state: how far the values move as its reward grows by so much."""
+            nudges = (_NUDGE * sizes * (np.arange(rewards.shape[2]) == state) for state in states)
+            moved = [
+                self._backed_up(above_neutral(rewards - nudge), moves, chances, told, priors, lookahead)
+                for nudge in nudges
+            ]
+            return [[(own - each[step]) / _NUDGE for each in moved] for step, own in enumerate(worth)]
+
+        noise = values.get("offer_noise", self.task.offer_noise)
+        evidence = [
+            Evidence(self.neutral + own, prior, [noise * each for each in by_offer])
+            for own, prior, by_offer in zip(
+                worth, self._picked(priors), effects(self._offers, rewards), strict=True
+            )
+        ]
+        if not self.family.teaching_noise:
+            return evidence, None
+        by_weight = [np.stack(each, axis=-1) for each in effects(self._layout.outcomes, 1.0)]
+        return evidence, Strays(by_weight, *self._teaching(values, rewards))
+
+    def _teaching(self, values: Values, rewards: Floats) -> tuple[Floats, Floats]:
+        """(point, trial, outcome): the share of a weight's stray that outlasts each trial, and the variance added."""
+        rule = vars(self.task.learning) | {key: each[..., None] for key, each in values.items()}
+        outcomes, choices = self._layout.outcomes, self.choices
+        reached = choices.arrivals[..., None] == outcomes
+        lost = (self.felt(values, self._for_arriving)[..., None] * reached).sum(axis=2) < rewards[
+            ..., outcomes
+        ]
+        loss_rate = rule["reward_rate"] if rule["loss_rate"] is None else rule["loss_rate"]
+        rate = np.where(lost, loss_rate, rule["reward_rate"]) * reached.any(axis=1)
+        unforgotten = (1 - rule["forgetting"]) * ~np.roll(choices.fresh, -1)[:, None]
+        return (1 - rate) * unforgotten, (np.take(self.family.teaching_noise, lost) * rate * unforgotten) ** 2
 
     def per_reward(self, values: Values) -> float:
         """At one point: the mean value per step that a unit of reward gives."""
@@ -250,8 +273,8 @@ class Appraisal:
 
 
 def distinct(table: pd.DataFrame) -> tuple[pd.DataFrame, Indices]:
-    """The distinct rows, and which of them each row is."""
+    """The distinct rows in order, and which of them each row is."""
     if not table.shape[1]:
         return table.iloc[:1], np.zeros(len(table), np.intp)
-    rows = table.groupby(list(table), sort=False, dropna=False).ngroup().to_numpy(np.intp)
-    return table.drop_duplicates().reset_index(drop=True), np.asarray(rows, np.intp)
+    rows = table.groupby(list(table), dropna=False, observed=True).ngroup().to_numpy(np.intp)
+    return table.iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True), np.asarray(rows, np.intp)

@@ -11,7 +11,7 @@ import pandas as pd
 from neuroplan.errors import NeuroplanError
 from neuroplan.protocol.settings import FallingBound
 from neuroplan.study.checking import located
-from neuroplan.study.experiment import Experiment
+from neuroplan.study.experiment import Experiment, TaskSource
 from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.settings import PRIOR_WEIGHTS
 from neuroplan.tasks.task import Task
@@ -41,7 +41,7 @@ def world_under(task: Task, rows: pd.DataFrame) -> TaskWorld:
     )
 
 
-def with_task(experiment: Experiment, task: Task | str, run: Mapping[str, Any] = {}) -> Experiment:
+def with_task(experiment: Experiment, task: TaskSource, run: Mapping[str, Any] = {}) -> Experiment:
     """The same circuit and run, for another task."""
     given = {name: value for name, value in experiment.run_arguments.items() if name != "conditions"} | dict(
         run
@@ -90,8 +90,8 @@ class Family:
     parameters: Sequence[Parameter]
     conditions: pd.DataFrame
     """The distinct ones among all the trials that are fitted."""
-    teaching_noise: float = 0.0
-    """The SD of a prediction error that is read from dopamine spikes, in units of reward."""
+    teaching_noise: tuple[float, ...] = ()
+    """The SD of a prediction error that is read from dopamine spikes, in units of reward: after a gain, and a loss."""
 
     @property
     def task(self) -> Task:
@@ -128,6 +128,12 @@ class Family:
         task = self.task
         follows = task.reward_scale is None and self.conditions.shape[1] > 0
         return task.utility in ("linear", "adaptive") and (follows or "sensitivity" in self.keys)
+
+    @cached_property
+    def keeps_own_scale(self) -> bool:
+        """For one sure move, the circuit finds that same scale itself, so it can be calibrated just as it was given."""
+        is_sure = self.steps == 1 and self.task.transitions.data.min() == 1 and self.task.rewards.min() >= 0
+        return bool(self.pins_scale and is_sure and "sensitivity" not in self.keys)
 
     def scale(self, largest: Floats, own: Floats, values: Mapping[str, Any]) -> Floats:
         """The reward that fires at the peak rate, from each state's `largest` and the task's `own`: (point, state)."""

@@ -13,7 +13,6 @@ from neuroplan.protocol.machine import usable_cores
 from neuroplan.recording.files import AnyPath
 from neuroplan.study.experiment import Experiment, TaskSource, as_experiment
 
-from .calibration import teaching_noise
 from .catalogue import Free, planning_parameters
 from .choices import Behaviour, Choices
 from .estimation import Progress, estimate_all
@@ -25,11 +24,15 @@ from .planning import PlanningModel, first_round, has_free_times
 from .reduction import Circuits
 from .replayed import ReplayedModel
 from .result import Fit
+from .saving import by_name
+from .teaching import teaching_noise
 
-_FIRST_ROUND = 5_000
+_FIRST_ROUND = 6_000
 _SECOND_ROUND = (5_000, 24_000)
 _PER_CHOICE = 6
 """The second round simulates so many trials for each one of the largest group, within its limits."""
+_MOST_NEARBY = 40
+"""It lies near the estimates of so many groups."""
 _FEW_CHOICES = 1_500
 """A learner's fit to fewer than this is far less certain than the first round, and so needs no second.
 It also frees fewer parameters."""
@@ -74,7 +77,8 @@ def fit(
     if simulations is not None:
         simulations = require_count("simulations", simulations, least=2_500, most=5_000_000)
     experiment = _experiment(task, circuit or {}, options)
-    recordings, sessions = read_sessions(experiment, behaviour)
+    apart = ["subject"] * bool(experiment.task.learning) + ([pooled] if isinstance(pooled, str) else [])
+    recordings, sessions = read_sessions(experiment, behaviour, apart)
     members = grouped(recordings, pooled)
     groups = {name: Choices.joined([sessions[each] for each in names]) for name, names in members.items()}
     empty = [name for name, each in groups.items() if not each.free.any()]
@@ -107,7 +111,7 @@ def _experiment(task: Any, circuit: Mapping[str, Any], options: Mapping[str, Any
         raise NeuroplanError(f"fit takes no {refused[0]!r}: the animal's trials settle it")
     changes = {f"circuit.{name}": value for name, value in circuit.items()}
     changes |= {name if name == "interventions" else f"run.{name}": value for name, value in options.items()}
-    experiment = as_experiment(task).changed(changes)
+    experiment = by_name(as_experiment(task)).changed(changes)
     if experiment.get("run.threshold") is None:
         raise NeuroplanError("fit: with threshold=None the circuit makes no choice")
     return experiment
@@ -143,7 +147,8 @@ def _calibrated(
     """The likelihood, calibrated across the ranges and then, if the data call for it, near their estimates."""
     if any(each.trials is not None or each.when for each in experiment.run_arguments["interventions"]):
         raise NeuroplanError(
-            "fit: an intervention must act on every trial; fit its trials and the others apart"
+            "fit: an intervention must act on every trial. To fit one kind of trial, keep the others in the table "
+            "with `forced` true: a learner then learns from them, but they are not scored"
         )
     timed, every = _uses_times(experiment, groups, times), Choices.joined(list(groups.values()))
     jointly = timed and (times or not experiment.task.learning)
@@ -164,18 +169,20 @@ def _calibrated(
     if simulations is not None:
         first = max(simulations // 3, 1_250)
         second = simulations - first
-    elif experiment.task.learning and not jointly and largest < _FEW_CHOICES:
+    elif experiment.task.learning and not jointly and every.free.sum() < _FEW_CHOICES:
         first, second = _FIRST_ROUND, 0
     else:
         first = _FIRST_ROUND
-        needed = max(_PER_CHOICE * largest, 2 * every.free.sum()) if jointly else 0
+        needed = max(_PER_CHOICE * largest, 2 * every.free.sum() * jointly)
         second = int(np.clip(needed, *_SECOND_ROUND))
-    examples, calibration = first_round(circuits, first, tell.stage(0.3, first))
+    examples, calibration = first_round(circuits, first, timed, tell.stage(0.3, first))
     until = _LAPSES_OUTLAST * float(np.nanmax(every.times)) if timed else None
     model = PlanningModel(circuits, jointly, until, calibration)
     if not second:
         return model
-    estimates = estimate_all(model, groups, rng, workers, tell.stage(0.1, len(groups)), intervals=False)
+    names = list(groups)
+    some = {names[at]: groups[names[at]] for at in rng.permutation(len(names))[:_MOST_NEARBY]}
+    estimates = estimate_all(model, some, rng, workers, tell.stage(0.1, len(some)), intervals=False)
     rows = pd.DataFrame(given[every.free])
     return model.refined(
         examples, [each.values for each in estimates.values()], rows, second, rng, tell.stage(0.3, second)

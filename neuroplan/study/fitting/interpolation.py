@@ -9,7 +9,7 @@ from neuroplan.tasks.parsing import Floats
 
 from .parameters import Parameter, Values
 
-_NODES = {1: 16, 2: 48, 3: 128}
+_NODES = {1: 20, 2: 48, 3: 128}
 _MOST_NODES = 256
 
 
@@ -31,7 +31,7 @@ def interpolated(
 
     even = spread_over(len(parameters), _NODES.get(len(parameters), _MOST_NODES), np.random.default_rng(0))
     # Nodes that crowd towards the limits keep the error there as small as in the middle.
-    nodes = (1 - np.cos(np.pi * (0.02 + 0.96 * even))) / 2
+    nodes = (1 - np.cos(np.pi * even)) / 4 + even / 2
     found = [
         function({each.key: each.at(share) for each, share in zip(parameters, node, strict=True)})
         for node in nodes

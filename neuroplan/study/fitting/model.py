@@ -28,7 +28,10 @@ class Block(NamedTuple):
     """Some parameters, and the part of the behaviour that decides them."""
 
     axes: list[int]
-    score: Scorer
+    scorer: Callable[[Values], Scorer]
+    """Given the values, at one point, at which the other parameters are held."""
+    trials: int = 0
+    """How many the scorer works on, if not all."""
 
 
 class Model:
@@ -45,18 +48,17 @@ class Model:
 
     def blocks(self, choices: Choices) -> list[Block]:
         """Each is fitted with the others held at their estimates. By default there is one."""
-        return [Block(list(range(len(self.parameters))), self.scorer(choices))]
+        score = self.scorer(choices)
+        return [Block(list(range(len(self.parameters))), lambda held: score)]
 
     def log_likelihood(self, block: Block, others: Floats, trials: int) -> LogLikelihood:
         """Of the block's own scores, where the rest are as in `others`."""
-        at_once = max(_ENTRIES_AT_ONCE // trials, 1)
+        held, own = values_at(self.parameters, others[None]), [self.parameters[axis] for axis in block.axes]
+        score, at_once = block.scorer(held), max(_ENTRIES_AT_ONCE // (block.trials or trials), 1)
 
-        def of_scores(own: Floats) -> Floats:
-            scores = np.tile(others, (len(own), 1))
-            scores[:, block.axes] = own
-            values, starts = values_at(self.parameters, scores), range(0, len(scores), at_once)
-            parts = [{key: each[at : at + at_once] for key, each in values.items()} for at in starts]
-            return np.concatenate([block.score(each).sum(axis=1) for each in parts])
+        def of_scores(scores: Floats) -> Floats:
+            parts = [scores[at : at + at_once] for at in range(0, len(scores), at_once)]
+            return np.concatenate([score(held | values_at(own, each)).sum(axis=1) for each in parts])
 
         return of_scores
 
@@ -67,9 +69,11 @@ class CircuitModel(Model):
     experiment: Experiment
     lapses_until: float | None = None
     """A lapse's response time is uniform up to so many seconds. None if only choices are fitted."""
-    simulated_trials: float = np.inf
-    """How many trials the likelihood rests on, if it was calibrated."""
     takes_standard_rivals = False
+
+    def simulated_trials(self, values: Values) -> float:
+        """How many trials the likelihood rests on at this point, if it was calibrated."""
+        return np.inf
 
     def experiment_at(self, values: Mapping[str, float]) -> Experiment:
         raise NotImplementedError

@@ -20,7 +20,7 @@ from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.worlds.base import Mask
 
 from .catalogue import is_path
-from .diffusion import Diffusion, choice_slopes
+from .diffusion import PROBIT, Diffusion, choice_slopes, steepening
 from .evidence import Evidence
 from .family import Family
 from .parameters import Parameter, Values, count_points
@@ -28,12 +28,10 @@ from .parameters import Parameter, Values, count_points
 TERMS = ("drift", "noise", "bound", "fall", "start", "lag", "spread", "tilt")
 """`spread` scales the drift's SD between trials.
 `tilt` is a drift towards the first action, which only an intervention can cause."""
-SLOPES = ("value", "prior")
-LATER_STEPS = 2
-"""The second step and the third have slopes of their own, and later ones share the third's."""
 _LEVELS = (0.7, 0.15)
 """The usual mean of the values on offer, and its spread."""
 _FARTHEST_START = 0.97
+_READOUT_NOISE, _VALUE_DELAY = 0.65, 0.14
 
 
 class Settings(NamedTuple):
@@ -83,12 +81,13 @@ class Terms(NamedTuple):
     lag: Floats
     spread: Floats
     tilt: Floats
+    jitter: Floats
+    """The variance that the response pools add as they read the policy, in units of log prior."""
 
     @classmethod
     def of(cls, settings: Settings, level: Floats, corrections: Sequence[Any]) -> "Terms":
         drift, noise, bound, fall, start, lag, spread, tilt = corrections
-        # The policy's own pools are noisy, and so are the values, whose noise the gain magnifies.
-        log_noise = np.log(2.6 * np.sqrt((1 + 0.4 * settings.gain**2) / settings.neurons)) + noise
+        log_noise = np.log(2.6 * np.sqrt(magnification(settings.gain) / settings.neurons)) + noise
         height = logit(np.clip(settings.threshold, 0.52, 0.99)) * 0.9 * np.exp(bound)
         per_noise, delay = np.exp(-log_noise), 0.08 / (settings.fall + 0.5)
         return cls(
@@ -99,6 +98,7 @@ class Terms(NamedTuple):
             settings.latency + delay * np.exp(lag),
             np.exp(spread),
             tilt * per_noise * 3,
+            _READOUT_NOISE / settings.neurons,
         )
 
     def drives(self, contest: Contest) -> Floats:
@@ -107,21 +107,30 @@ class Terms(NamedTuple):
         drives[0] += self.tilt
         return np.asarray(drives)
 
-    def log_probabilities(self, contest: Contest, corrections: Sequence[Any]) -> Floats:
+    def slopes(self, variance: Floats) -> tuple[Floats, Floats]:
+        """The log odds of a choice, for a unit of drive and for a unit of log prior."""
+        by_drift, by_start = choice_slopes(self.bound, self.fall, (self.drift * self.spread) ** 2 * variance)
+        by_prior = by_start * self.start
+        clarity = 1 / np.sqrt(1 + PROBIT / 4 * by_prior**2 * self.jitter)
+        # The prior is there from the onset, but a hasty choice comes before the values have taken hold.
+        by_drive = by_drift / (1 + (_VALUE_DELAY * self.fall) ** 2)
+        return clarity * by_drive, clarity * by_prior
+
+    def log_probabilities(self, contest: Contest) -> Floats:
         """(action, point, trial)."""
-        by_drift, by_start = choice_slopes(
-            self.bound, self.fall, (self.drift * self.spread) ** 2 * contest.variance
-        )
-        logits = by_drift * np.exp(corrections[0]) * self.drives(contest)
-        logits += by_start * self.start * np.exp(corrections[1]) * contest.log_priors
+        by_drive, by_prior = self.slopes(contest.variance)
+        logits = by_drive * self.drives(contest) + by_prior * contest.log_priors
+        if len(logits) == 2:
+            logits *= steepening(self.bound, self.fall, logits[0] - logits[1])
         return log_shares(logits, contest.options)
 
     def diffusion(
-        self, contest: Contest, actions: Indices, log_probabilities: Floats
+        self, contest: Contest, actions: Indices, shares: Floats | None = None
     ) -> tuple[Diffusion, Any]:
         """With the upper bound for these actions, and the share of its crossings that are theirs.
 
         Among more than two options, the leader runs against the runner-up, which stands for all the others.
+        `shares` are their log probabilities.
         """
         drives, priors = self.drives(contest), contest.log_priors
         share: Any
@@ -129,6 +138,7 @@ class Terms(NamedTuple):
             sign, share = 1 - 2 * actions, 1.0
             drift, lead = drives[0] - drives[1], priors[0] - priors[1]
         else:
+            log_probabilities = self.log_probabilities(contest) if shares is None else shares
             best_two = np.argsort(-log_probabilities, axis=0)[:2]
             first, second = (
                 np.take_along_axis(np.broadcast_to(each, drives.shape), best_two, 0)
@@ -149,6 +159,11 @@ class Terms(NamedTuple):
         return Diffusion(
             sign * drift, (self.drift * self.spread) ** 2 * contest.variance, start, self.bound, self.fall
         ), share
+
+
+def magnification(gain: Floats) -> Floats:
+    """All the variance of a decision, over that from the policy's own pools. The gain magnifies the values' noise."""
+    return 1 + 0.4 * gain**2
 
 
 def log_shares(logits: Floats, options: Mask) -> Floats:
@@ -172,25 +187,28 @@ def level_features(settings: Settings, level: Floats) -> list[Floats]:
     return [standard, standard * standard / 2, standard * settings.features[1]]
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """Weights (term, feature). Those of the `level_features` come last, and only drift and noise have any."""
+def corrected(weights: Floats, settings: Settings, level: Floats) -> Terms:
+    """Weights are (term, feature). Those of the `level_features` come last, and only drift and noise have any."""
+    count = len(settings.features)
+    corrections = list((weights[:, :count] @ settings.features[..., 0])[..., None])
+    for own, feature in zip(weights[:2, count:].T, level_features(settings, level), strict=True):
+        corrections[:2] = corrections[0] + own[0] * feature, corrections[1] + own[1] * feature
+    return Terms.of(settings, level, corrections)
 
-    terms: Floats
-    slopes: Floats
-    """(step, slope, feature)."""
-    trials: int
-    """How many simulated trials it rests on."""
 
-    def terms_at(self, settings: Settings, level: Floats) -> Terms:
-        count = len(settings.features)
-        corrections = list(np.tensordot(self.terms[:, :count], settings.features, 1))
-        for weights, feature in zip(self.terms[:2, count:].T, level_features(settings, level), strict=True):
-            corrections[:2] = corrections[0] + weights[0] * feature, corrections[1] + weights[1] * feature
-        return Terms.of(settings, level, corrections)
+class Calibration(NamedTuple):
+    """Weights for `corrected`. Times and choices have their own, as no one diffusion suits both."""
 
-    def slopes_at(self, settings: Settings, step: int) -> list[Floats]:
-        return list(np.tensordot(self.slopes[min(step, LATER_STEPS)], settings.features, 1))
+    times: Floats
+    choices: Sequence[Floats]
+    """For each step."""
+    coverage: Floats
+    """(feature, feature): the sums of the features' products over the simulated trials."""
+
+    def trials_near(self, settings: Settings) -> float:
+        """What those trials are worth for one circuit, as a number of trials of that very circuit."""
+        features = settings.features.ravel()
+        return float(1 / (features @ np.linalg.solve(self.coverage, features)))
 
 
 @dataclass(frozen=True)
@@ -204,8 +222,8 @@ class Circuits:
     @cached_property
     def calibrated(self) -> list[Parameter]:
         """The free parameters that the corrections depend on."""
-        own = ("gain", "neurons", "threshold", "urgency")
-        return [each for each in self.family.parameters if is_path(each.key) or each.key.split("_")[0] in own]
+        own = ("gain", "neurons", "threshold", "urgency", "sensitivity", "relative", "offer")
+        return [each for each in self.family.parameters if is_path(each.key) or each.key.startswith(own)]
 
     @cached_property
     def _usual(self) -> dict[str, float]:
@@ -224,7 +242,7 @@ class Circuits:
         neurons, threshold, urgency, latency = (
             values.get(key, usual) * column for key, usual in self._usual.items()
         )
-        places = [2 * each.share(values[each.key]) - 1 for each in self.calibrated]
+        places = [2 * each.share(values[each.key]) - column for each in self.calibrated]
         steps = []
         for gain in self.family.by_step("gain", values, self.family.gains):
             magnified = 2 * column * gain**2 / (gain**2 + 2) - 1

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from neuroplan.circuit.form import Indices
 from neuroplan.errors import NeuroplanError
 from neuroplan.protocol.settings import Record
 from neuroplan.recording import Recording
 from neuroplan.study.experiment import Experiment
+from neuroplan.tasks.game import Game
 from neuroplan.tasks.parsing import Floats
 
 from .catalogue import LAPSE, Free, chosen_parameters
 from .choices import Choices
+from .evidence import distinct
 from .interpolation import interpolated
 from .model import CircuitModel, Predictor
 from .parameters import Parameter, Values
@@ -41,22 +44,24 @@ class ReplayedModel(CircuitModel):
     def experiment_at(self, values: Mapping[str, float]) -> Experiment:
         return self.experiment.changed({key: value for key, value in values.items() if key != LAPSE.key})
 
-    def _replay(self, choices: Choices, values: Mapping[str, float]) -> list[Recording]:
-        """On the engine that has no noise."""
+    def _replay(self, choices: Choices, values: Mapping[str, float]) -> tuple[list[Recording], Indices]:
+        """On the engine that has no noise. Also returns each trial's row in the replays, laid end to end."""
         table = choices.table.drop(columns=choices.table.filter(regex=r"(_time|^rt(_\d+)?)$"))
-        sessions = [Recording(trials=each) for _, each in table.groupby(choices.fresh.cumsum())]
+        task, rows = self.experiment.task, np.arange(len(table))
+        tables = [each for _, each in table.groupby(choices.fresh.cumsum())]
+        if isinstance(task, Game) and not (task.learning or self.experiment.run_arguments["interventions"]):
+            rows = distinct(table.astype(str))[1]
+            tables = [table.iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True)]
         options = {"engine": "messages", "noise": False, "record": Record(neurons=0, bin=None), "seed": 0}
-        return self.experiment_at(values).replay(sessions, **options)  # type: ignore[no-any-return]
+        return self.experiment_at(values).replay([Recording(trials=each) for each in tables], **options), rows
 
     def predictor(self, choices: Choices) -> Predictor:
         def log_chances(values: dict[str, float]) -> list[Floats]:
-            policies = [each.policy for each in self._replay(choices, values)]
+            replays, rows = self._replay(choices, values)
+            policies = [each.policy for each in replays]
             if any(each is None or each.sizes["state"] != 1 for each in policies):
                 raise NeuroplanError("fit takes games, and tasks with a horizon and no hidden state")
-            chances = (
-                np.nan_to_num(np.concatenate([np.asarray(each) for each in policies])[:, :, 0])
-                + _LEAST_CHANCE
-            )
+            chances = np.nan_to_num(np.concatenate(policies)[rows, :, 0]) + _LEAST_CHANCE  # type: ignore[arg-type]
             return [np.log(chances[step.trials, number].T) for number, step in enumerate(choices.steps)]
 
         inside = [each for each in self.parameters if each.key != LAPSE.key]
@@ -69,6 +74,6 @@ class ReplayedModel(CircuitModel):
         ]
 
     def regressors(self, choices: Choices, values: Values) -> dict[str, Floats]:
-        replays = self._replay(choices, {key: each.item() for key, each in values.items()})
-        table = pd.concat([each.trials.filter(regex="^precision") for each in replays])
+        replays, rows = self._replay(choices, {key: each.item() for key, each in values.items()})
+        table = pd.concat([each.trials.filter(regex="^precision") for each in replays]).iloc[rows]
         return {str(name): each.to_numpy(np.float64) for name, each in table.items()}

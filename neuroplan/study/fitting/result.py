@@ -248,9 +248,8 @@ class Fit:
 def _summary(model: CircuitModel, estimate: Estimate, trials: int) -> list[dict[str, Any]]:
     best, ends = estimate.scores, estimate.ends
     # The calibration has sampling error too, which is to the data's as their sizes are. It spares the rates.
-    widening = np.where(
-        [each.key in RATES for each in model.parameters], 1, np.sqrt(1 + trials / model.simulated_trials)
-    )
+    share = trials / model.simulated_trials(as_columns(estimate.values))
+    widening = np.where([each.key in RATES for each in model.parameters], 1, np.sqrt(1 + share))
     low, high = best + widening * np.sort([*(ends - best), 0 * best], axis=0)[[0, -1]]
     return [
         {

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from neuroplan.circuit.form import Indices
 from neuroplan.errors import NeuroplanError
 from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.task import Task
@@ -85,21 +84,6 @@ def finished(task: Task, choices: Choices, logits: Sequence[Floats], values: Val
     return [log_shares(own, step.options) for own, step in zip(logits, choices.steps, strict=True)]
 
 
-def on_the_last_side(task: Task, choices: Choices, actions: Indices) -> Indices | None:
-    """The first action that lies where the last response was made, or −1; if a column such as `side_a` says."""
-    column, every = f"side_{task.actions[0]}", np.arange(len(actions))
-    if column not in choices.table or column in task.variants or len(task.actions) != 2:
-        return None
-    sides = choices.table[column].factorize()[0]
-    last = np.append(-1, np.maximum.accumulate(np.where(actions[:, 0] >= 0, every, -1))[:-1])
-    in_session = last >= np.maximum.accumulate(every * choices.fresh)
-    return np.where(in_session, actions[last, 0] ^ (sides != sides[last]), -1)
-
-
-def has_sides(task: Task, choices: Choices) -> bool:
-    return on_the_last_side(task, choices, choices.actions) is not None
-
-
 class HistoryRegression(Model):
     """Logistic regression on the last choices in the same state, their rewards, and whether they led as usual.
 
@@ -112,7 +96,7 @@ class HistoryRegression(Model):
         self._span = np.ptp(choices.rewards.sum(axis=1)) or 1.0
         self._sizes = np.unique(choices.rewards.sum(axis=1))
         self._plans = plans and self.steps > 1 and bool((task.transitions.data < 1).any())
-        self._uses_sides = plans and has_sides(task, choices)
+        self._uses_sides = plans and choices.has_sides
         self._keys = [
             {
                 numbered(f"{kind}, {lag} back", step): (kind, lag)
@@ -157,13 +141,13 @@ class HistoryRegression(Model):
 
     def predictor(self, choices: Choices) -> Predictor:
         features = [self._features(choices, number) for number in range(len(choices.steps))]
-        same_side = on_the_last_side(self.task, choices, choices.actions) if self._uses_sides else None
+        same_side = choices.beside() if self._uses_sides else None
 
         def predict(values: Values) -> list[Floats]:
             weights = [np.hstack([values[key] for key in keys]) for keys in self._keys]
             logits = [own @ each.swapaxes(0, 1) for own, each in zip(weights, features, strict=False)]
             if same_side is not None:
-                logits[0] += values["side"] * (np.arange(2)[:, None, None] == same_side)
+                logits[0] += values["side"] * same_side
             return finished(self.task, choices, logits, values)
 
         return predict

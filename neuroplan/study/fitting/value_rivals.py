@@ -14,7 +14,7 @@ from .catalogue import LAPSE, worths
 from .choices import Choices
 from .model import Model, Predictor
 from .parameters import Parameter, Values, count_points, weight
-from .rivals import bias_parameters, finished, has_sides, on_the_last_side
+from .rivals import bias_parameters, finished
 
 _USUAL = {
     "rate": 0.5,
@@ -24,9 +24,10 @@ _USUAL = {
     "trace": 1.0,
     "planning": 0.0,
     "kernel_rate": 0.2,
-    "side_stickiness": 0.0,
 }
 _BY_STEP = {"precision": 1.0, "stickiness": 0.0, "kernel": 0.0}
+_HABITS = {"stickiness": 0.8, "kernel": 1.6}
+"""Typical log odds."""
 _RULE = np.dtype([(name, np.float64) for name in _USUAL])
 _VALUE, _LAST, _KERNEL = range(3)
 
@@ -35,7 +36,7 @@ _VALUE, _LAST, _KERNEL = range(3)
 def _run(
     rules: Any,
     weights: Floats,
-    history: tuple[Mask, Indices, Indices, Indices],
+    history: tuple[Mask, Indices, Indices],
     felt: Floats,
     moves: tuple[Floats, Floats],
     tables: Floats,
@@ -45,7 +46,7 @@ def _run(
 
     `moves` holds the chance (action, state) of each second state, and how far each trial's agent trusts it.
     """
-    (fresh, states, actions, beside), (chances, trust) = history, moves
+    (fresh, states, actions), (chances, trust) = history, moves
     steps, options = out.shape[0], out.shape[1]
     for point in range(len(rules)):
         rule = rules[point]
@@ -68,7 +69,6 @@ def _run(
                         value += rule.planning * (planned - value)
                     habit = weights[point, 1, step] * tables[_LAST, state, action]
                     habit += weights[point, 2, step] * tables[_KERNEL, state, action]
-                    habit += rule.side_stickiness * (step == 0 and beside[trial] == action)
                     out[step, action, point, trial] = weights[point, 0, step] * value + habit
             for step in range(steps):
                 state, action = states[trial, step], actions[trial, step]
@@ -120,17 +120,17 @@ class QLearning(Model):
             ),
             Parameter("forgetting", 0, 1, "small"),
             Parameter("initial", low, high),
-            Parameter("kernel_rate", 0.01, 0.8, "log"),
+            Parameter("kernel_rate", 0, 1),
             *(
                 Parameter(numbered("precision", step), 0.2 / (high - low), 50 / (high - low), "log")
                 for step in steps
             ),
-            *(weight(numbered(name, step), 0.8) for name in ("stickiness", "kernel") for step in steps),
+            *(weight(numbered(name, step), typical) for name, typical in _HABITS.items() for step in steps),
             *(
                 Parameter(f"worth_{size:g}", low - (high - low) / 2, high)
                 for size in (sizes[1:-1] if len(sizes) < 7 else [])
             ),
-            *[weight("side_stickiness", 0.5)] * has_sides(task, choices),
+            *[weight("side_stickiness", 0.5)] * choices.has_sides,
             *bias_parameters(task),
             LAPSE,
         ]
@@ -138,8 +138,7 @@ class QLearning(Model):
     def logits(self, choices: Choices, actions: Indices, trust: Floats) -> Predictor:
         task, size = self.task, len(choices.table)
         start = int(task.start.argmax()) * len(task.actions)
-        beside = on_the_last_side(task, choices, actions)
-        history = choices.fresh, choices.states, actions, np.full(size, -1) if beside is None else beside
+        beside, history = choices.beside(actions), (choices.fresh, choices.states, actions)
         moves = task.transitions[start : start + len(task.actions)].toarray(), trust
         tables = np.empty((3, *task.offered.shape))
 
@@ -155,6 +154,7 @@ class QLearning(Model):
                 felt = np.where(np.isclose(choices.rewards, reward, rtol=1e-4), values[key][..., None], felt)
             out = np.empty((steps, len(task.actions), points, size))
             _run(rules, weights, history, np.ascontiguousarray(felt), moves, tables, out)
+            out[0] += values.get("side_stickiness", 0.0) * beside
             return [own.take(step.trials, axis=2) for own, step in zip(out, choices.steps, strict=True)]
 
         return run
@@ -173,7 +173,7 @@ class Hybrid(QLearning):
     def __init__(self, task: Task, choices: Choices) -> None:
         self.task = task
         span = np.ptp(choices.rewards) or 1.0
-        sticky = ["stickiness", *["side_stickiness"] * has_sides(task, choices)]
+        sticky = ["stickiness", *["side_stickiness"] * choices.has_sides]
         self.parameters = [
             Parameter("precision", 0.2 / span, 50 / span, "log"),
             *(Parameter(name, 0, 1) for name in ("rate", "trace", "planning")),

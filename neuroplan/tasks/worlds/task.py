@@ -11,6 +11,7 @@ from neuroplan.errors import NeuroplanError
 from neuroplan.tasks import conditions
 from neuroplan.tasks.game import Indices
 from neuroplan.tasks.parsing import Floats, entry_rows
+from neuroplan.tasks.sides import sticky_sides
 from neuroplan.tasks.task import Task
 from neuroplan.tasks.timing import Timing
 from neuroplan.tasks.worlds import task_history
@@ -60,7 +61,7 @@ class TaskWorld(World):
 
     @property
     def inputs(self) -> list[str]:
-        return [*conditions.input_columns(self.task), *super().inputs]
+        return [*conditions.input_columns(self.task), *sticky_sides(self.task), *super().inputs]
 
     @property
     def scheduled(self) -> Sequence[str]:

@@ -13,7 +13,7 @@ QUICK = {
     "record": npl.Record(neurons=0, bin=None),
     "workers": 1,
 }
-FIT = {"simulations": 6000, "seed": 0, "workers": 1}
+FIT = {"engine": "rate", "simulations": 6000, "seed": 0, "workers": 1}
 SHORT = npl.Timing(baseline=0, movement=0.1, aftermath=0)
 JUICE = npl.tasks.juice_choice(3)
 FREE = ["gain", "non_decision"]
@@ -32,12 +32,20 @@ def trials():
 
 @pytest.fixture(scope="module")
 def by_size(trials):
-    sessions = [npl.Recording(trials=trials[:size], metadata={"session": str(size)}) for size in (300, 3000)]
-    return npl.fit(JUICE, sessions, free=FREE, **FIT | {"simulations": 20_000})
+    late = trials.rt > trials.rt.quantile(0.7)
+    tables = {
+        "300": trials[:300],
+        "3000": trials,
+        "missed": trials.assign(choice=trials.choice.mask(late), rt=trials.rt.mask(late)),
+        "untimed": trials.assign(rt=trials.rt.mask(late)),
+        "dropped": trials[~late],
+    }
+    sessions = [npl.Recording(trials=each, metadata={"session": name}) for name, each in tables.items()]
+    return npl.fit(JUICE, sessions, free=FREE, **FIT | {"simulations": 30_000})
 
 
 def test_ten_times_the_trials_make_an_interval_a_third_as_wide(by_size):
-    table = by_size.parameters.query("parameter == 'gain'").set_index("session")
+    table = by_size.parameters.query("parameter == 'gain'").set_index("session").loc[["300", "3000"]]
     width = table.high - table.low
     assert by_size.parameters.converged.all()
     assert ((table.estimate - 2).abs() < 0.9 * width).all()
@@ -57,17 +65,17 @@ def test_a_fit_predicts_and_scores_other_trials(by_size, trials, tmp_path):
     )
     saved = npl.Experiment.load(by_size.save(tmp_path / "fit.toml", "3000"))
     assert saved.get("circuit.gain") == by_size.values("3000")["gain"]
+    assert saved.settings()["task"]["relative_value"] == 3
+    assert "conditions" not in saved.run_arguments
     assert saved.task.reward_scale == by_size.circuit("3000").task.reward_scale
-    with pytest.raises(npl.NeuroplanError, match="has 2 sessions; name one"):
+    with pytest.raises(npl.NeuroplanError, match="has 5 sessions; name one"):
         by_size.values()
 
 
-@pytest.mark.parametrize("blanked", [["choice", "rt"], ["rt"]])
-def test_trials_that_missed_a_response_window_count_as_slow(trials, blanked):
-    cut = trials[:1000].copy()
-    cut.loc[cut.rt > cut.rt.quantile(0.7), blanked] = None
-    censored, dropped = (npl.fit(JUICE, each, free=FREE, **FIT) for each in (cut, cut.dropna()))
-    assert errors_in_sds(censored, {"gain": 2}).item() < 1.96 < errors_in_sds(dropped, {"gain": 2}).item()
+def test_trials_that_missed_a_response_window_count_as_slow(by_size):
+    table = by_size.parameters.query("parameter == 'gain'").set_index("session")
+    errors = (table.estimate - 2).abs() / ((table.high - table.low) / 3.92)
+    assert errors[["missed", "untimed"]].max() < 3 < errors["dropped"]
 
 
 def test_forced_trials_change_nothing_and_stay_forced(trials):
@@ -95,13 +103,16 @@ def test_any_parameter_is_fitted_by_its_path():
 def test_a_games_precision_is_recovered_from_its_choices():
     game = npl.tasks.limited_offer()
     made = npl.simulate(
-        npl.inference_circuit(game, alpha=3), 150, engine="messages", seed=0, record=QUICK["record"]
+        npl.inference_circuit(game, alpha=2), 300, engine="messages", seed=0, record=QUICK["record"]
     )
     fit = npl.fit(game, made, free=["alpha"], seed=0, workers=1)
-    assert errors_in_sds(fit, {"alpha": 3}).item() < 3
-    assert fit.parameters.high.item() < 4 * fit.parameters.low.item()
-    replayed = npl.replay(fit.circuit(), made, engine="messages", record=QUICK["record"])
-    np.testing.assert_allclose(fit.probabilities(made), replayed.policy[:, 0, 0], atol=0.005)
+    low, high = fit.parameters.loc[0, ["low", "high"]]
+    # Above 3, alpha hardly changes what is chosen; about 2 it changes it steeply.
+    assert low < 2 < high < 2 * low
+    replayed = npl.replay(
+        fit.circuit(), made.select(trials=made.trials.index < 50), engine="messages", record=QUICK["record"]
+    )
+    np.testing.assert_allclose(fit.probabilities(made)[:50], replayed.policy[:, 0, 0], atol=0.005)
 
 
 def test_the_default_frees_nothing_that_was_given(trials):

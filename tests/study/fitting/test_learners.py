@@ -21,7 +21,8 @@ QUICK = {
     "workers": 1,
 }
 LEARNING = {"reward_rate": 0.6, "loss_rate": 0.25, "stickiness": 0.1}
-TRUTH = {"gain": 0.08, "bias": 0.06, **LEARNING}
+TRUTH = {"gain": 0.08, "bias": 0.06, "urgency": 0.8, **LEARNING}
+FIT = {"engine": "rate", "seed": 0, "workers": 1}
 
 
 @pytest.fixture(scope="module")
@@ -29,16 +30,18 @@ def sessions():
     task = npl.tasks.bandit(block=20).replace(
         learning={**LEARNING, "bias": {"start": {"left": TRUTH["bias"]}}}
     )
+    circuit = npl.planning_circuit(task, gain=TRUTH["gain"], plasticity=False)
     made = npl.simulate(
-        npl.planning_circuit(task, gain=TRUTH["gain"], plasticity=False), 70, runs=16, seed=0, **QUICK
+        circuit, 70, runs=24, threshold=npl.FallingBound(seconds=TRUTH["urgency"]), seed=0, **QUICK
     )
     return [each.drop(columns="run") for _, each in made.trials.groupby("run")]
 
 
 @pytest.fixture(scope="module")
 def fit(sessions):
-    options = {"free": list(TRUTH), "circuit": {"plasticity": False}, "seed": 0, "workers": 1}
-    return npl.fit(npl.tasks.bandit(), sessions, pooled=True, **options)
+    return npl.fit(
+        npl.tasks.bandit(), sessions, pooled=True, free=TRUTH.keys(), circuit={"plasticity": False}, **FIT
+    )
 
 
 def test_a_learners_parameters_are_recovered(fit):
@@ -66,22 +69,22 @@ def test_regressors_follow_the_fitted_rule_through_a_miss(fit):
     assert table.precision[2] > table.precision[0] > 1
 
 
-def test_the_model_that_made_the_data_beats_simpler_ones(fit):
+def test_the_model_that_made_the_data_beats_simpler_ones(fit, sessions):
     def leftward(trials, share):
         return np.tile([share, 1 - share], (len(trials), 1))
 
     table = fit.rivals(["win-stay/lose-shift", npl.Rival("coin", leftward, {"share": (0, 1)})], folds=2)
     assert table.index.tolist() == ["circuit", "win-stay/lose-shift", "coin"]
-    assert table.log_likelihood["coin"] == pytest.approx(-np.log(2), abs=0.03)
+    shares = pd.concat(sessions).choice.value_counts(normalize=True)
+    assert table.log_likelihood["coin"] == pytest.approx(shares @ np.log(shares), abs=0.01)
     with pytest.raises(npl.NeuroplanError, match="unknown rival 'hybrid'"):
         fit.rivals("hybrid")
 
 
 def test_run_freely_it_behaves_as_the_animal_did_and_can_be_saved(fit, tmp_path):
     table = fit.summaries()
-    assert {"stay", "reversal", "reward weight"} <= set(table.index.unique("summary"))
-    # No parameter of timing is free here, so nothing was fitted to the times.
-    assert ((table.animal - table.circuit).abs() < 4 * table.error).drop("time", level="summary").all()
+    assert {"stay", "reversal", "reward weight", "time"} <= set(table.index.unique("summary"))
+    assert ((table.animal - table.circuit).abs() < 4 * table.error).all()
     assert len(npl.plots.fit_overview(fit, table=table).axes) >= 5
     saved = npl.Experiment.load(fit.save(tmp_path / "mouse.toml"))
     assert saved.settings()["task"]["builtin"] == "bandit"
@@ -89,11 +92,67 @@ def test_run_freely_it_behaves_as_the_animal_did_and_can_be_saved(fit, tmp_path)
 
 
 def test_rewards_in_microlitres_give_the_same_fit(fit, sessions):
-    options = {"free": list(TRUTH), "circuit": {"plasticity": False}, "seed": 0, "workers": 1}
+    scaled = [each.assign(reward=3 * each.reward) for each in sessions]
     other = npl.fit(
-        npl.tasks.bandit(), [each.assign(reward=3 * each.reward) for each in sessions], pooled=True, **options
+        npl.tasks.bandit(), scaled, pooled=True, free=TRUTH.keys(), circuit={"plasticity": False}, **FIT
     )
     assert other.values() == pytest.approx(fit.values(), rel=0.01)
+
+
+def test_the_noise_of_teaching_is_not_taken_for_stickiness():
+    bound, task = npl.FallingBound(seconds=0.4), npl.tasks.bandit(block=12)
+    made = npl.simulate(npl.planning_circuit(task, gain=0.4), 40, runs=36, threshold=bound, seed=0, **QUICK)
+    fit = npl.fit(task, made, free=["stickiness"], circuit={"gain": 0.4}, threshold=bound, times=False, **FIT)
+    estimate, low, high = fit.parameters.loc[0, ["estimate", "low", "high"]]
+    assert abs(estimate) < 3 * (high - low) / 3.92 < 0.045
+
+
+def test_a_pull_to_the_last_side_is_simulated_replayed_and_fitted_alike():
+    bound, task = (
+        npl.FallingBound(seconds=0.4),
+        npl.tasks.bandit().replace(learning={"side_stickiness": 0.12}),
+    )
+    circuit = npl.planning_circuit(task, gain=0.01, plasticity=False)
+    made = npl.simulate(circuit, 20, runs=50, threshold=bound, seed=0, **QUICK).trials
+    side = made.side_left.eq("left") == made.choice.eq("left")
+    follows = made.run == made.run.shift()
+    assert (side == side.shift())[follows].mean() > 0.7
+    assert (made.choice == made.choice.shift())[follows].mean() == pytest.approx(0.5, abs=0.06)
+
+    replayed = npl.replay(circuit, npl.Recording(trials=made), threshold=bound, seed=1, **QUICK).trials
+    own_side = made.side_left.eq("left") == replayed.model_choice.eq("left")
+    assert (own_side == side.shift())[follows].mean() > 0.7
+
+    given = {"gain": 0.01, "plasticity": False}
+    fit = npl.fit(
+        "bandit", made, free=["side_stickiness"], circuit=given, threshold=bound, times=False, **FIT
+    )
+    estimate, low, high = fit.parameters.loc[0, ["estimate", "low", "high"]]
+    assert abs(estimate - 0.12) < 3 * (high - low) / 3.92 < 0.05
+    with pytest.raises(npl.NeuroplanError, match="two sides"):
+        fit.probabilities(made[:3].assign(side_left=[1, 2, 3]))
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"trial": [1, 3, 2, 4]}, "trial goes back in row 2"),
+        ({"start_time": [0, 9, 3, 12]}, "start_time goes back"),
+        ({"trial": [1, 3, 6, 9]}, "skips 5 trials"),
+        ({"day": [1, 2, 1, 2]}, "interleaved"),
+    ],
+)
+def test_a_history_that_is_shuffled_or_thinned_is_refused(columns, message):
+    with pytest.raises(npl.NeuroplanError, match=message):
+        npl.fit("bandit", pd.DataFrame({"choice": "left", "reward": 1, **columns}))
+
+
+def test_subjects_and_days_in_one_table_learn_apart(fit, sessions):
+    days = pd.concat(each.drop(columns="start_time").assign(day=day) for day, each in enumerate(sessions[:4]))
+    np.testing.assert_allclose(fit.probabilities(days)[70:140], fit.probabilities(sessions[1]))
+    table = days.assign(subject=np.where(days.day < 3, "A", "B"))
+    options = {"free": TRUTH.keys(), "circuit": {"plasticity": False}, **FIT}
+    assert npl.fit(npl.tasks.bandit(), table, **options).sessions.trials.to_dict() == {"A": 210, "B": 70}
 
 
 @pytest.mark.skipif("NEUROPLAN_DATA" not in os.environ, reason="needs the recordings")
