@@ -47,7 +47,7 @@ def prediction(ax: Axes, result: Comparison, region: str | None = None, rank: in
             else:
                 ax.vlines(x, low, high, color=shades[level], alpha=0.3, linewidth=12)
             ax.plot(x, trace["predicted"], "-" if len(trace) > 1 else "o", color=shades[level], label=label)
-        ax.axvline(zeros[event], color=GREY, linewidth=0.5, zorder=0)
+        ax.axvline(zeros[event], ymax=0.75, color=GREY, linewidth=0.5, zorder=0)
     if len(zeros) > 1:
         ax.set_xticks(list(zeros.values()), [plain(event).replace("_", " ") for event in zeros])
         ax.set_xticks(

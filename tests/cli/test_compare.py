@@ -89,7 +89,7 @@ def test_a_fits_folder_meets_a_labs_own_words_in_several_regions(study, tmp_path
         assert alone[recorded, "all"] == scores[recorded, "circuit"]
         assert alone[recorded, simulated] == scores[recorded, "circuit, own region only"]
         assert 0.7 < transfer[recorded, "circuit"] != scores[recorded, "circuit"]
-    assert not {"0", "1"} & set(tables["predictions"].query("variable == 'chosen juice'").level)
+    assert not {"chosen juice", "choice"} & set(tables["predictions"].query("level in ['0', '1']").variable)
 
 
 def test_a_game_is_replayed_so_that_every_recorded_type_is_shown(tmp_path):

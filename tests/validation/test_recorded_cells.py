@@ -25,10 +25,11 @@ def test_economic_classes_agree_with_the_authors(ofc, tuned):
     assert (ours.sign == tuned.author_sign).mean() >= 0.92
 
 
-def test_in_ofc_the_circuit_explains_about_half_and_its_shuffle_scores_nothing(ofc):
+def test_in_ofc_the_circuit_keeps_up_with_regression_and_its_shuffle_scores_nothing(ofc):
     model = Path(__file__).parents[2] / "circuits/recorded/ofc-juice-choice.toml"
     scores = npl.compare(model, ofc[::4]).scores.set_index("model")
     assert scores.low["circuit"] < 0.5 < scores.high["circuit"]
+    assert scores.lead_high["task variables"] > 0
     assert scores.score["shuffled circuit"] == pytest.approx(0, abs=0.02)
 
 

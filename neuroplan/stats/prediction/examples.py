@@ -53,19 +53,21 @@ def _example(entry: Entry, cell: int, predicted: Floats, design: Design) -> pd.D
         "predicted": mean + cells.scale[cell] * departures / trials,
     }
     where = {"event": np.tile(design.events, len(names)), "time": np.tile(design.times, len(names))}
-    labels = {"unit": unit, "variable": variable.name, "level": np.repeat(names, len(design.times))}
+    labels = {"unit": unit, "variable": levels.name, "level": np.repeat(names, len(design.times))}
     return pd.DataFrame({**labels, **where, **{name: each.ravel() for name, each in columns.items()}})
 
 
 def _levels(variable: pd.Series, trials: pd.DataFrame) -> pd.Series:
-    """A variable that codes two names as 0 and 1 gets them back, from its own column or one that matches it."""
+    """A variable that codes two names as 0 and 1 gets them back, with the name of the column that has them."""
     if variable.nunique() > 4:
         return thirds(variable)
     named = trials.select_dtypes(exclude="number")
     for column in sorted(named, key=lambda name: name != variable.name):
         if variable.nunique() == 2 and np.array_equal(variable.factorize()[0], named[column].factorize()[0]):
             return named[column].map(str, na_action="ignore")
-    return variable.map("{:g}".format, na_action="ignore")
+    if "=" in str(variable.name) and variable.dropna().isin([0, 1]).all():
+        return variable.map({0: "no", 1: "yes"})
+    return variable.map("{:.3g}".format, na_action="ignore")
 
 
 def _strongest_variable(entry: Entry, cell: int) -> pd.Series:

@@ -47,7 +47,7 @@ class Responses:
         used: (trial,): those trials.
         contrasts, projection, parts, shares: Those of the `Contrasts` on them.
         estimates: The cells' contrasts.
-        shifted: The same, after stretches of the trials were put in random order.
+        shifted: The same, after the drift was removed and stretches of the trials were put in random order.
         envelope: (cell, time): how much a cell's tuning is expected to grow or shrink with its mean rate.
         whitening: (cell, time, time): makes the noise in a fitted estimate independent, with a variance of 1.
         scale: (cell,): the single-trial SD, in the recording's units.
@@ -81,7 +81,7 @@ class Responses:
         return np.asarray(np.square(noise).sum(axis=1) / 2)
 
     def out_of_step(self) -> "Responses":
-        """The control: the same cells and drift, on the wrong trials."""
+        """The control: the same cells, on the wrong trials."""
         return replace(self, estimates=self.shifted)
 
 
@@ -113,9 +113,8 @@ def responses(
             cells = group[regions[group] == region]
             own = activity[:, :, cells][used]
             centred, envelope, scale = _standardised(own, design, recording.is_signal[cells])
-            noise = contrasts.detrended(centred) - np.tensordot(
-                basis, np.tensordot(contrasts.projection, centred, 1), 1
-            )
+            steady = contrasts.detrended(centred)
+            noise = steady - np.tensordot(basis, np.tensordot(contrasts.projection, centred, 1), 1)
             whitening = np.array([_whitening(each, times) for each in np.moveaxis(noise, 2, 0)])
             yield Responses(
                 session=session.name,
@@ -127,7 +126,7 @@ def responses(
                 parts=contrasts.parts,
                 shares=contrasts.shares,
                 estimates=_estimates(contrasts, centred),
-                shifted=_estimates(contrasts, centred[shuffled_stretches(len(centred), rng)]),
+                shifted=_estimates(contrasts, steady[shuffled_stretches(len(centred), rng)]),
                 envelope=envelope.T.astype(np.float32),
                 whitening=(whitening * np.sqrt(1 - 1 / splitting.folds)).astype(np.float32),
                 scale=scale,
