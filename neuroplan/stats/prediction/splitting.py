@@ -98,7 +98,7 @@ class Contrasts:
 
 
 def shuffled_stretches(trials: int, rng: np.random.Generator) -> Codes:
-    """An order in which neighbours mostly stay together. One shift of all the trials could bring blocks or cycles back into step."""
+    """An order that keeps most neighbours together. One shift of all trials could bring blocks back into step."""
     cuts = rng.choice(np.arange(1, trials), min(max(2 * trials // _STRETCH, 20), trials - 1), replace=False)
     stretches = np.split(np.arange(trials), np.sort(cuts))
     return np.concatenate([stretches[each] for each in rng.permutation(len(stretches))])
