@@ -58,7 +58,8 @@ def fit(quick: bool) -> Iterator[Result]:
         session.to_csv(path := Path(folder, "trials.csv"), index=False)
         cold = partial(subprocess.run, [sys.executable, "-c", _COLD, path], check=True)
         yield Result(f"{what}, in a new process", timed(cold, repeats=1)[0], "s", at_most=10)
-    if find_spec("aind_dynamic_foraging_models") and find_spec("aind_behavior_gym"):
+    # The peer fits only with its `rl` extra, which brings this package.
+    if find_spec("aind_dynamic_foraging_basic_analysis"):
         theirs = timed(partial(_peer, session), repeats=1)[0]
         yield Result(
             f"{what}, over aind-dynamic-foraging-models",
