@@ -79,6 +79,8 @@ def steady(tmp_path_factory):
         handlers = sys.excepthook, signal.getsignal(signal.SIGINT)
         return loaded, handlers, os.getcwd(), dict(os.environ), list(folder.iterdir())  # noqa: PTH109
 
+    # The libraries that every engine imports set variables of their own.
+    steady_pools("rate")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setattr(tempfile, "tempdir", str(folder))

@@ -145,7 +145,8 @@ class SingleNeurons(Compiled):
         rest = self._rewiring.rest(traces)
         state = super().start(seeds, rest.rates, first_tick, last_tick)
         currents = zeros((trials, len(dale.tau), layout.row))
-        currents[:] = self._rewiring.first_currents(rest)[..., None]
+        # The kernel lets a current decay before a branch first hears it.
+        currents[:] = (self._rewiring.first_currents(rest) / layout.decays)[..., None]
         ticks_kept = 1 << int(layout.delays.max()).bit_length()
         state.hidden["synapses"] = arrays.Synapses(
             currents=currents,
