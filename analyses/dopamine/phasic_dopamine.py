@@ -43,7 +43,7 @@ def _trials(
     bench: Bench, task: npl.Pavlovian, cue: str | None, reward: float, times: int = 1
 ) -> npl.Recording:
     return condition(
-        bench, task, bench.trials(30 * times, 16 * times), conditions={"cue": [cue], "reward": [reward]}
+        bench, task, bench.trials(120 * times, 16 * times), conditions={"cue": [cue], "reward": [reward]}
     )
 
 
@@ -53,7 +53,7 @@ def _change(recording: npl.Recording, event: str, start: float, stop: float) -> 
 
 
 def _at_level(bench: Bench) -> Iterator[Claim]:
-    paid = {each: _trials(bench, _BY_CHANCE, f"{each}%", 1, 12 if each == 100 else 1) for each in _PERCENTS}
+    paid = {each: _trials(bench, _BY_CHANCE, f"{each}%", 1, 4 if each == 100 else 1) for each in _PERCENTS}
     uncued, rest = _trials(bench, _BY_CHANCE, None, 1), npl.Dopamine.rest_rate
     yield bench.claim("Resting rate (Hz)", mean(firing(uncued, "onset", (-0.5, 0), 0.5)), above=3, below=8)
     for what, recording, start in (("an unpredicted reward", uncued, 0.05), ("a sure cue", paid[100], 0.2)):
