@@ -97,6 +97,6 @@ def circuit_diagram(ax: Axes, circuit: Circuit) -> Axes:
             style = {"linewidth": 0.7 + 0.5 * np.log10(count), "linestyle": "--" if modulatory else "-"}
             _arrow(ax, nodes[source], nodes[target], 0.1, color=region_colour(source), **style)
     ax.text(1, 0, plain(circuit), color=GREY, fontsize=7, ha="right", va="bottom")
-    ax.set(xlim=(0, 1), ylim=(-0.03, 1))
+    ax.set(xlim=(-0.06, 1), ylim=(-0.03, 1))
     ax.set_axis_off()
     return ax
