@@ -1,13 +1,19 @@
 import os
 from pathlib import Path
 
-import matplotlib
 import pytest
 from hypothesis import settings
 
-matplotlib.use("Agg")
+# Set before NumPy loads. The workers already use every core, and waiting BLAS threads would only spin.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    import matplotlib
+
+    matplotlib.use("Agg")
 
 
 def _folder(variable, content):

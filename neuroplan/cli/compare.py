@@ -187,9 +187,9 @@ def _model(args: Namespace) -> list[Any]:
 def _in_the_tasks_words(recorded: Sequence[Recording], model: Any, args: Namespace) -> list[Recording]:
     """With the names that the replayed task gives to its actions and states, as `fit` reads them."""
     from neuroplan.cli.behaviour import relabelled
-    from neuroplan.tasks.task import Task
+    from neuroplan.tasks.worlds import sets_the_pace
 
-    if not isinstance(task := getattr(model, "task", None), Task):
+    if (task := getattr(model, "task", None)) is None or sets_the_pace(task):
         refuse_flags(args, "a model that is not replayed on a task's choices", "label")
         return list(recorded)
     labels = name_pairs("--label", args.label)

@@ -13,9 +13,8 @@ from neuroplan.errors import NeuroplanError, require_columns
 from neuroplan.recording import Recording
 from neuroplan.study.experiment import Experiment
 from neuroplan.tasks.parsing import Floats
-from neuroplan.tasks.sides import first_sides, on_the_last_side, side_column, sticky_sides
-from neuroplan.tasks.task import Task
-from neuroplan.tasks.worlds import world_for
+from neuroplan.tasks.sides import on_the_last_side
+from neuroplan.tasks.worlds import shown_sides, world_for
 from neuroplan.tasks.worlds.base import Mask, Session, numbered
 
 Behaviour = Recording | pd.DataFrame | Iterable[Recording | pd.DataFrame]
@@ -97,9 +96,6 @@ class Choices:
         times = np.where((actions[:, 0] < 0) | (deadline & flags(table, "forced")), np.nan, _times(table))
         window = world.timing.response_window
         slowest = window if isinstance(window, float | int) else np.nan_to_num(times).max()
-        shows_sides = (
-            isinstance(task, Task) and task.learning and (side_column(task) in table or sticky_sides(task))
-        )
         return cls(
             world.table,
             states,
@@ -107,7 +103,7 @@ class Choices:
             actions,
             arrivals,
             rewards,
-            first_sides(task, table) if shows_sides else np.full(len(table), -1),
+            shown_sides(task, table),
             fresh,
             times,
             np.full(len(table), float(slowest)),

@@ -12,8 +12,8 @@ from neuroplan.errors import NeuroplanError
 from neuroplan.protocol.settings import Record
 from neuroplan.recording import Recording
 from neuroplan.study.experiment import Experiment
-from neuroplan.tasks.game import Game
 from neuroplan.tasks.parsing import Floats
+from neuroplan.tasks.worlds import sets_the_pace
 
 from .catalogue import LAPSE, Free, chosen_parameters
 from .choices import Choices
@@ -49,7 +49,7 @@ class ReplayedModel(CircuitModel):
         table = choices.table.drop(columns=choices.table.filter(regex=r"(_time|^rt(_\d+)?)$"))
         task, rows = self.experiment.task, np.arange(len(table))
         tables = [each for _, each in table.groupby(choices.fresh.cumsum())]
-        if isinstance(task, Game) and not (task.learning or self.experiment.run_arguments["interventions"]):
+        if sets_the_pace(task) and not (task.learning or self.experiment.run_arguments["interventions"]):
             rows = distinct(table.astype(str))[1]
             tables = [table.iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True)]
         options = {"engine": "messages", "noise": False, "record": Record(neurons=0, bin=None), "seed": 0}
