@@ -113,7 +113,7 @@ def run(args: argparse.Namespace) -> str:
         lines.append(
             [
                 f"`{task}`",
-                f"`{parameter}`",
+                f"`{parameter!s}`",
                 "{:g} to {:g}".format(*STUDIES[task][1][parameter]),
                 f"{rows.truth.corr(rows.estimate):.2f}",
                 f"{errors.mean():.3f} ± {errors.sem():.3f}",
