@@ -113,10 +113,10 @@ def run(args: argparse.Namespace) -> str:
         lines.append(
             [
                 f"`{task}`",
-                f"`{parameter!s}`",
+                f"`{parameter}`",
                 "{:g} to {:g}".format(*STUDIES[task][1][parameter]),
                 f"{rows.truth.corr(rows.estimate):.2f}",
-                f"{errors.mean():.3f} ± {errors.sem():.3f}",
+                f"{errors.mean():.3f} ± {errors.std() / len(errors) ** 0.5:.3f}",
                 f"{rows.covers.sum()} of {len(rows)}",
                 f"{narrowed[task][parameter]:.2f}",
             ]
