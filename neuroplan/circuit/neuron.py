@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 from numpy.polynomial.chebyshev import chebpts1
-from scipy.optimize import least_squares
 from scipy.special import ndtr, ndtri
 from threadpoolctl import threadpool_limits
 
@@ -135,6 +134,8 @@ def calibrate(neuron: Neuron, neurons: int, dt: float) -> Calibration:
 @lru_cache(maxsize=32)
 def current_as_ratio(neuron: Neuron, neurons: int, dt: float) -> Floats:
     """`Calibration.current` as one ratio of polynomials, for where each neuron must work it out on every tick."""
+    from scipy.optimize import least_squares  # Slow to import, and only the network needs it.
+
     calibration, drives = calibrate(neuron, neurons, dt), np.linspace(0.015, MOST_DRIVE**0.5, 200) ** 2
     importance = 1 / (calibration.slope(drives) * np.sqrt(drives + 0.01))
     currents = calibration.current(drives)

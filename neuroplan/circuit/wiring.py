@@ -36,8 +36,10 @@ _POOL_TYPES: dict[str, Any] = {
     "step": "Int64",
     "state": "string",
     "action": "string",
+    "tau": float,
+    "scale": float,
+    "stage": int,
 }
-_POOL_TYPES |= {"tau": float, "scale": float, "stage": int}
 
 
 class _Term(NamedTuple):
