@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> str:
     return "\n".join(_markdown(pd.DataFrame(each)) for each in (scores, mappings))
 
 
-def _intervals(scores: pd.DataFrame) -> "pd.Series[str]":
+def _intervals(scores: pd.DataFrame) -> pd.Series[str]:
     """The circuit with its interval, and each rival with that of the circuit's lead over it."""
     texts = {
         row["model"]: f"{row['score']:z.2f} "

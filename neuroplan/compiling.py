@@ -6,20 +6,19 @@ from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any, NoReturn, Protocol, TypeVar, cast
+from typing import Any, NoReturn, Protocol, cast
 
 from numba import config, njit
 from numba.core.caching import FunctionCache
 
 from neuroplan.errors import NeuroplanError
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 # Compiled code here allocates nothing, so it needs no reference counting, which is slow to compile and run.
 _compile = partial(njit, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
 
 class _Decorator(Protocol):
-    def __call__(self, function: Function) -> Function: ...
+    def __call__[Function: Callable[..., Any]](self, function: Function) -> Function: ...
 
 
 class _RenewedCache(FunctionCache):  # type: ignore[misc]
@@ -28,7 +27,7 @@ class _RenewedCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             return super().load_overload(signature, context)
-        except (EOFError, UnpicklingError):
+        except EOFError, UnpicklingError:
             self.flush()
             return None
 
@@ -37,7 +36,7 @@ def _refuse_to_interpret(*arguments: Any) -> NoReturn:
     raise NeuroplanError("NUMBA_DISABLE_JIT is set, but neuroplan's kernels run only when compiled; unset it")
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only other compiled code calls, to be inlined there."""
     return cast(Function, _compile(function, forceinline=True, no_cpython_wrapper=True))
 
@@ -50,7 +49,7 @@ def entry_point(*depends_on: str, **options: Any) -> _Decorator:
     """
     sources = b"".join((Path(__file__).parent / name).read_bytes() for name in depends_on)
 
-    def decorate(function: Function) -> Function:
+    def decorate[Function: Callable[..., Any]](function: Function) -> Function:
         if config.DISABLE_JIT:
             return cast(Function, _refuse_to_interpret)
         function.__qualname__ += f"_{sha256(sources).hexdigest()[:8]}"

@@ -73,11 +73,11 @@ def _at_level(bench: Bench, choices: Axes, preferred: Axes, other: Axes) -> Iter
 
 
 def _residual(
-    activity: "pd.Series[float]",
-    choice: "pd.Series[bool]",
-    rival: "pd.Series[float]",
-    own: "pd.Series[float]",
-) -> "pd.Series[float]":
+    activity: pd.Series[float],
+    choice: pd.Series[bool],
+    rival: pd.Series[float],
+    own: pd.Series[float],
+) -> pd.Series[float]:
     """Eq. B4: the activity less the parts of the choice and the other value, from one regression on all three."""
     on_choice, on_rival, _ = slopes(activity, choice, rival, own)
     residual = activity - on_choice.value * choice.astype(float) - on_rival.value * rival

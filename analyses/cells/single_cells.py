@@ -66,7 +66,7 @@ KINDS = {
 class Cell:
     source: str
     recording: npl.Recording
-    variable: "pd.Series[float]"
+    variable: pd.Series[float]
 
 
 def pair(kind: Kind, sessions: Sequence[npl.Recording], seed: int, workers: int | None) -> list[Cell]:

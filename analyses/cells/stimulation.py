@@ -49,7 +49,7 @@ def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
     panels.label(ax, "ρ(left) − ρ(right)", "Share of left choices", panels.PROBABILITY)
 
 
-def _shift(chose_left: "pd.Series[bool]", difference: "pd.Series[float]") -> Estimate:
+def _shift(chose_left: pd.Series[bool], difference: pd.Series[float]) -> Estimate:
     """Measured from the point of indifference, the intercept is 0, and its error over the slope is the point's."""
     intercept, slope = logistic_fit(chose_left, difference)
     shift = intercept.value / slope.value

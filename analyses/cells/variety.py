@@ -31,7 +31,7 @@ def preset_run(seed: int = 0, workers: int | None = None) -> npl.Recording:
     return npl.simulate(circuit, TRIALS, timing=TIMING, record=record, seed=seed, workers=workers)
 
 
-def measures(sessions: Sequence[npl.Recording]) -> "pd.Series[float]":
+def measures(sessions: Sequence[npl.Recording]) -> pd.Series[float]:
     """Quartiles of the rate (Hz), the Fano factor and the tuned cells' latency (s), and the share that is tuned."""
     typed = {
         str(number): TypedSession.of(str(number), each, JUICE_CHOICE) for number, each in enumerate(sessions)

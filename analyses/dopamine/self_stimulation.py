@@ -41,7 +41,7 @@ def _learner(
     ).trials
 
 
-def _late(trials: pd.DataFrame, values: "pd.Series[float] | pd.Series[bool]") -> Estimate:
+def _late(trials: pd.DataFrame, values: pd.Series[float] | pd.Series[bool]) -> Estimate:
     """Over runs, of each run's mean in its second half."""
     return mean(values[trials.index % _TRIALS >= _TRIALS // 2].groupby(trials.run).mean())
 
@@ -61,7 +61,7 @@ def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
 
     (intact, _, silenced, stimulated), (learned, clamped, spared, _) = (
         groups.values(),
-        map(_late, groups.values(), gaps.values()),
+        map(_late, groups.values(), gaps.values(), strict=False),
     )
     yield bench.claim("Intact: the paying arm's lead in weight", learned, above=0.6)
     yield bench.claim("VTA clamped at rest during outcomes: that lead", clamped, above=-0.15, below=0.15)

@@ -55,7 +55,7 @@ class Bench:
         """The same on the clock of `simulate`."""
         return iterations * ITERATION if self.iterates else round(self.time(iterations), 3)
 
-    def with_noise(self) -> "Bench":
+    def with_noise(self) -> Bench:
         return replace(self, noisy=True)
 
     def trials(self, full: int, quick: int, *, paper: int = 0) -> int:

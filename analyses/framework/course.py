@@ -27,11 +27,11 @@ class Course:
     trials: pd.DataFrame
 
     @classmethod
-    def of_plan(cls, plan: Plan) -> "Course":
+    def of_plan(cls, plan: Plan) -> Course:
         return cls(partial(_from_plan, plan), pd.DataFrame(index=[0]))
 
     @classmethod
-    def of_recording(cls, recording: npl.Recording) -> "Course":
+    def of_recording(cls, recording: npl.Recording) -> Course:
         """From the onset, up to the first choice."""
         if recording.rates is None or recording.pools is None:
             raise ValueError("the recording has no pool rates")

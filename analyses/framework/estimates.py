@@ -19,14 +19,14 @@ class Estimate:
     low: float
     high: float
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         """The difference of two independent estimates (Newcombe's interval)."""
         value = self.value - other.value
         below = np.hypot(self.value - self.low, other.high - other.value)
         above = np.hypot(self.high - self.value, other.value - other.low)
         return Estimate(value, float(value - below), float(value + above))
 
-    def __truediv__(self, divisor: float) -> "Estimate":
+    def __truediv__(self, divisor: float) -> Estimate:
         return Estimate(self.value / divisor, *sorted((self.low / divisor, self.high / divisor)))
 
 

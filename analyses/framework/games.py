@@ -79,7 +79,7 @@ class Seen:
         observations: Sequence[str],
         actions: Sequence[str] | None = None,
         record: npl.Record = CELLS,
-    ) -> "Seen":
+    ) -> Seen:
         exact = npl.infer(game, observations=observations, actions=actions, seed=0)
         if bench.level == EXACT:
             return cls(exact, None)

@@ -70,7 +70,7 @@ def points(ax: Axes, estimates: Mapping[Any, Estimate], name: str | None = None,
 
 
 def means(
-    ax: Axes, values: "pd.Series[Any]", by: "pd.Series[Any]", name: str | None = None, **marks: Any
+    ax: Axes, values: pd.Series[Any], by: pd.Series[Any], name: str | None = None, **marks: Any
 ) -> None:
     """The mean of the values, or the share that is true, at each level of `by`."""
     estimate = proportion if values.dtype == bool else mean

@@ -57,19 +57,19 @@ class Sum:
     def __init__(self, terms: Iterable[_Term] = ()) -> None:
         self.terms = tuple(terms)
 
-    def __add__(self, other: "Sum | float") -> "Sum":
+    def __add__(self, other: Sum | float) -> Sum:
         return Sum(self.terms + _as_sum(other).terms)
 
-    def __sub__(self, other: "Sum | float") -> "Sum":
+    def __sub__(self, other: Sum | float) -> Sum:
         return self + -1.0 * other
 
-    def __rsub__(self, other: float) -> "Sum":
+    def __rsub__(self, other: float) -> Sum:
         return -1.0 * self + other
 
-    def __mul__(self, other: "Sum | float") -> "Sum":
+    def __mul__(self, other: Sum | float) -> Sum:
         return Sum(_times(mine, theirs) for mine in self.terms for theirs in _as_sum(other).terms)
 
-    def __truediv__(self, other: float) -> "Sum":
+    def __truediv__(self, other: float) -> Sum:
         return self * (1 / other)
 
     __radd__, __rmul__ = __add__, __mul__

@@ -30,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="neuroplan",
         description="Simulate how the brain plans.",
         epilog="Start with: neuroplan run t-maze",
+        suggest_on_error=True,
     )
     parser.add_argument("--version", action="version", version=f"neuroplan {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -1,7 +1,5 @@
 """`neuroplan compare`: hold a simulation against recorded cells, and write tables, figures and a report."""
 
-from __future__ import annotations
-
 import csv
 import re
 from argparse import ArgumentParser, Namespace

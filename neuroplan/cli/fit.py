@@ -1,7 +1,5 @@
 """`neuroplan fit`: a circuit's parameters from a table of choices and response times."""
 
-from __future__ import annotations
-
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator

@@ -79,7 +79,7 @@ def by_path(assignments: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     return dict(assignments)
 
 
-def model_from_arguments(args: argparse.Namespace, more: Mapping[str, Any] = {}) -> "Experiment":
+def model_from_arguments(args: argparse.Namespace, more: Mapping[str, Any] = {}) -> Experiment:
     """The experiment that the arguments name, with their changes and any `more`."""
     from neuroplan.study.experiment import Experiment
 

@@ -1,7 +1,5 @@
 """The arguments that name recorded data, shared by `compare` and `fit`."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path

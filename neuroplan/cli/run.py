@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     print(f"Saved recording.nwb, trials.csv, overview.{args.figure} in {out.folder}")
 
 
-def _announce(cost: "Cost") -> None:
+def _announce(cost: Cost) -> None:
     """Before a costly run, say what it will cost."""
     if cost.seconds > _COSTLY_SECONDS or max(cost.memory, cost.recording) > _COSTLY_BYTES:
         unit, length = next(
@@ -65,7 +65,7 @@ def _announce(cost: "Cost") -> None:
         )
 
 
-def _summary(recording: "Recording") -> str:
+def _summary(recording: Recording) -> str:
     from neuroplan.paradigms.outcomes import choice_column, interventions_of
 
     protocol, trials = recording.metadata["protocol"], recording.trials
@@ -85,7 +85,7 @@ def _summary(recording: "Recording") -> str:
     return "\n".join([*lines, "", *(title + _choices(each) for title, each in groups.items())])
 
 
-def _choices(trials: "pd.DataFrame") -> str:
+def _choices(trials: pd.DataFrame) -> str:
     from neuroplan.paradigms.outcomes import choice_table
 
     table, formats = choice_table(trials), {"share": "{:.1%}".format, "mean_rt": "{:.3f} s".format}

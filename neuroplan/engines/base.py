@@ -80,7 +80,7 @@ class Engine(ABC):
         return 2 * dt
 
     @classmethod
-    def wired(cls, connectivity: Connectivity | None) -> type["Engine"]:
+    def wired(cls, connectivity: Connectivity | None) -> type[Engine]:
         """This engine, with another connectivity than its usual one."""
         if connectivity is None:
             return cls

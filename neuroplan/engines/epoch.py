@@ -28,7 +28,7 @@ class Readout(NamedTuple):
     least_total: float
 
     @classmethod
-    def none(cls, trials: int) -> "Readout":
+    def none(cls, trials: int) -> Readout:
         return cls(np.full((trials, 1), -1), np.ones(trials), np.zeros(trials), np.ones(trials), 1.0)
 
 
@@ -42,7 +42,7 @@ class Effect(NamedTuple):
     offset: Floats
 
     @classmethod
-    def of(cls, intervention: Intervention, circuit: Circuit, rest: Floats) -> "Effect":
+    def of(cls, intervention: Intervention, circuit: Circuit, rest: Floats) -> Effect:
         """`rest` holds every pool's resting drive."""
         if intervention.to is None:
             site, targets = "pools", np.flatnonzero(intervention.chosen_pools(circuit))
@@ -52,7 +52,7 @@ class Effect(NamedTuple):
             pools = circuit.synapses.source[targets]
         return cls(site, targets, *intervention.effect(rest[pools], circuit.neuron.peak_rate))
 
-    def within(self, count: int) -> "Effect":
+    def within(self, count: int) -> Effect:
         """Its part that acts on the first so many targets. A network's relays come after the circuit's pools."""
         kept = self.targets < count
         return self._replace(targets=self.targets[kept], offset=self.offset[kept])
@@ -110,7 +110,7 @@ class Epoch:
         return usual_scale * scale, offset
 
     @cached_property
-    def plain(self) -> "Plain":
+    def plain(self) -> Plain:
         return Plain(*self.weights_and_inputs(), *self.scale_and_offset(self.circuit.scale))
 
 

@@ -47,7 +47,7 @@ class Layout(NamedTuple):
     """Of each place: a step and a state in which there can be a choice to make."""
 
     @classmethod
-    def of(cls, task: Task) -> "Layout":
+    def of(cls, task: Task) -> Layout:
         possible = task.possible_transitions
         ends = task.reachable[-1] | (task.terminal & task.reachable.any(axis=0))
         arrays = possible.indptr, entry_rows(possible), possible.indices, np.flatnonzero(ends)
@@ -69,7 +69,7 @@ class Memory(NamedTuple):
     """Whether each state has been reached on this trial."""
 
     @classmethod
-    def blank(cls, task: Task, agents: int) -> "Memory":
+    def blank(cls, task: Task, agents: int) -> Memory:
         shapes = (
             [len(task.states)],
             [task.possible_transitions.nnz],

@@ -26,7 +26,7 @@ class Model(NamedTuple):
     rewards: Floats
 
     @classmethod
-    def of(cls, task: Task, felt: Callable[[Floats], Floats] = np.asarray) -> "Model":
+    def of(cls, task: Task, felt: Callable[[Floats], Floats] = np.asarray) -> Model:
         rewards = task.rewards[task.possible_transitions.indices] + task.move_rewards
         return cls(on_possible(task, task.transitions)[None], felt(rewards)[None])
 

@@ -45,7 +45,7 @@ class Messages(NamedTuple):
     ahead: Floats
 
     @classmethod
-    def of(cls, task: Task, utility: Utility) -> "Messages":
+    def of(cls, task: Task, utility: Utility) -> Messages:
         steps = len(task.reachable) - 1
         matrix, by_step = task.transitions, (steps + 1, len(task.states))
         alpha = np.zeros(by_step)

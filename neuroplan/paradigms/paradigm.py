@@ -43,7 +43,7 @@ class Paradigm(Design):
         window: Window | None = None,
         bin: float | None = None,
         phases: Mapping[str, Window] | None = None,
-    ) -> "Paradigm":
+    ) -> Paradigm:
         """A copy with whatever is given in place of the paradigm's own. See `compare` for the arguments."""
         given = {"event": event, "window": window, "bin": bin, "phases": phases}
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}

@@ -117,7 +117,7 @@ def _shortened(name: str, most: int) -> str:
     return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 
-def _in_order(regions: "pd.Series[Any]") -> list[str]:
+def _in_order(regions: pd.Series[Any]) -> list[str]:
     present = set(regions)
     return [region for region in dict.fromkeys([*REGION_COLOURS, *regions]) if region in present]
 

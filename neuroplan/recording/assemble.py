@@ -163,7 +163,7 @@ def checked_units(
     return units
 
 
-def _require_units(place: str, names: Iterable[str], known: "pd.Index[str]") -> None:
+def _require_units(place: str, names: Iterable[str], known: pd.Index[str]) -> None:
     strangers = [name for name in names if name not in known]
     if strangers:
         raise unknown_name("unit", strangers[0], known, place)
@@ -178,7 +178,7 @@ def _allowing_for_rounding(observed: Mapping[str, Times], trials: Times) -> dict
     return {unit: wider[id(each)] for unit, each in observed.items()}
 
 
-def _observed(observed: Observed, units: "pd.Index[str]", trials: Times) -> dict[str, Times] | None:
+def _observed(observed: Observed, units: pd.Index[str], trials: Times) -> dict[str, Times] | None:
     if isinstance(observed, pd.DataFrame):
         rows = spans("observed", observed)
         if "unit" not in observed:

@@ -20,7 +20,7 @@ def unit_names(names: Iterable[Any]) -> list[str]:
     ]
 
 
-def at(place: str, index: "pd.Index[Any]", position: int | np.integer[Any]) -> str:
+def at(place: str, index: pd.Index[Any], position: int | np.integer[Any]) -> str:
     """Where a row is, for a message: its line if it came from a file, and otherwise its label."""
     return f"{place}, {'line' if index.name == 'line' else 'row'} {index[int(position)]}"
 

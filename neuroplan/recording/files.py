@@ -1,7 +1,5 @@
 """Write files whole or not at all, and report unreadable ones by name."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 from collections.abc import Iterator
@@ -60,7 +58,7 @@ def _draft(hidden: Path) -> Iterator[Path]:
             descriptor = os.open(hidden.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
             undo.callback(os.close, descriptor)
             draft = Path(f"/proc/self/fd/{descriptor}")
-        except (AttributeError, OSError):
+        except AttributeError, OSError:
             if os.name == "posix":
                 janitor = ["sh", "-c", 'trap "" TERM; read _; rm -f -- "$1"', "sh", str(hidden)]
                 shell = undo.enter_context(

@@ -1,7 +1,5 @@
 """One type for simulated and recorded data."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from html import escape

@@ -108,7 +108,7 @@ def check_text(trials: pd.DataFrame, place: str = "trials") -> None:
             )
 
 
-def _require_no_blank_trials(place: str, index: "pd.Index[Any]", limits: Times) -> None:
+def _require_no_blank_trials(place: str, index: pd.Index[Any], limits: Times) -> None:
     """A trial that never ran often keeps the 0 that its row was made with, and so would lie at the session's start."""
     lengths = np.diff(limits).ravel()
     usual = np.median(lengths) if len(lengths) else 0

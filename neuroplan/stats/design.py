@@ -139,7 +139,7 @@ class TypedSession:
     design: Design
 
     @classmethod
-    def of(cls, name: str, recording: Recording, design: Design) -> "TypedSession":
+    def of(cls, name: str, recording: Recording, design: Design) -> TypedSession:
         codes, names = pd.factorize(trial_types(design.types(recording.trials, name)), sort=True)
         if len(names) > _MOST_TYPES:
             raise NeuroplanError(
@@ -157,7 +157,7 @@ class TypedSession:
         own = self.design.regressors
         return own(self.recording.trials, self.name) if own else self.variables
 
-    def only(self, names: pd.Index) -> "TypedSession":
+    def only(self, names: pd.Index) -> TypedSession:
         """Without the types that are not in `names`."""
         kept = self.names[self.names.isin(names)]
         return replace(self, names=kept, codes=np.append(kept.get_indexer(self.names), -1)[self.codes])

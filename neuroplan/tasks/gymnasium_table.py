@@ -79,7 +79,7 @@ def _outcomes(env: Any) -> list[list[list[_Outcome]]]:
             range(len(table))
         ) and table:
             return table
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         pass
     raise NeuroplanError(
         f"from_gymnasium: {type(env).__name__} has no transition table in which P[state][action] lists "

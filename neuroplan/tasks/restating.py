@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from functools import wraps
 from inspect import signature
-from typing import Any, ParamSpec
+from typing import Any
 
 import numpy as np
 
@@ -13,13 +13,12 @@ from neuroplan.tasks import conditions
 from neuroplan.tasks.settings import amended
 from neuroplan.tasks.task import Task
 
-Arguments = ParamSpec("Arguments")
 _MOST_TRIALS_COMPARED = 1000
 IN_ARRAYS = ("states", "actions", "action_rewards", "transition_rewards", "observation_names")
 """The fields of a task that follow from its tables by name."""
 
 
-def remembered(maker: Callable[Arguments, Task]) -> Callable[Arguments, Task]:
+def remembered[**Arguments](maker: Callable[Arguments, Task]) -> Callable[Arguments, Task]:
     """For a built-in with a schedule, which then keeps in `made_by` the table that makes it in a model file."""
 
     @wraps(maker)

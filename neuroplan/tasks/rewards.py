@@ -24,7 +24,7 @@ class Rewards(NamedTuple):
     transition_rewards: sparse.csr_array
 
     @classmethod
-    def none(cls, states: int, actions: int) -> "Rewards":
+    def none(cls, states: int, actions: int) -> Rewards:
         return cls(
             np.zeros(states), np.zeros((states, actions)), sparse.csr_array((states * actions, states))
         )

@@ -2,20 +2,19 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from neuroplan.errors import NeuroplanError, require_defaults, require_name, require_number
 from neuroplan.tasks.parsing import Floats, as_mapping
 
-Settings = TypeVar("Settings")
 PRIOR_WEIGHTS = ("stickiness", "habit", "reinforcement")
 """The fields of `Learning` that turn past choices into a prior over actions."""
 _LARGEST_LOG_WEIGHT = 50
 
 
-def amended(base: Settings, changes: Settings | Mapping[str, Any], place: str) -> Settings:
+def amended[Settings](base: Settings, changes: Settings | Mapping[str, Any], place: str) -> Settings:
     """Settings given whole, or as a mapping of the fields that differ from `base`."""
     if isinstance(changes, type(base)):
         return changes

@@ -67,7 +67,7 @@ class Task(Process):
         terminal: Iterable[str | int] = (),
         move_rewards: MoveRewards | None = None,
         **options: Any,
-    ) -> "Task":
+    ) -> Task:
         """A task from `transitions[s, a, s']` and `rewards[s']`, `rewards[s, a]` or `rewards[s, a, s']`.
 
         Sparse transitions are a 3-D array, a (states × actions, states) matrix, or a list with a matrix
@@ -111,7 +111,7 @@ class Task(Process):
         start: str | Mapping[str, float],
         horizon: int | None = None,
         **options: Any,
-    ) -> "Task":
+    ) -> Task:
         """A task from `{state: {action: next state, or {next state: probability}}}`.
 
         A state without actions is terminal. It must be listed in `transitions` or `rewards`, so that a
@@ -140,7 +140,7 @@ class Task(Process):
     @classmethod
     def from_gymnasium(
         cls, env: Any, *, discount: float, horizon: int | None = None, start: Any = None, **options: Any
-    ) -> "Task":
+    ) -> Task:
         """The task of an environment with a transition table `P`, such as FrozenLake, CliffWalking or Taxi.
 
         State 7 is named `s7`, and action 2 `a2`. By default `start` is the environment's `initial_state_distrib`.
@@ -202,7 +202,7 @@ class Task(Process):
             raise NeuroplanError(f"a task with observations cannot have {used[0]}")
         _ = self.beliefs
 
-    def replace(self, **changes: Any) -> "Task":
+    def replace(self, **changes: Any) -> Task:
         """A changed copy. Mappings for `rewards`, `transitions`, `timing` and `learning` change only what they list."""
         for name in ("timing", "learning"):
             if getattr(self, name) and changes.get(name) is not None:
@@ -258,7 +258,7 @@ class Task(Process):
         return hidden.reachable_beliefs(process, self.start, self.horizon)
 
     @cached_property
-    def as_planned(self) -> "Task":
+    def as_planned(self) -> Task:
         """The task over which an agent plans: this one or, if the state is hidden, one whose states are beliefs."""
         if self.observations is None:
             return self

@@ -48,7 +48,7 @@ class Timing:
             if delay is not None:
                 check_delay(f"timing: {name}", delay, SHORTEST.get(name, 0))
 
-    def for_a_task(self, has_horizon: bool = True) -> "Timing":
+    def for_a_task(self, has_horizon: bool = True) -> Timing:
         """With a task's defaults filled in."""
         usual: dict[str, Any] = {"movement": 0.2 if has_horizon else 0.1, "aftermath": 0.3}
         return replace(self, **{name: each for name, each in usual.items() if getattr(self, name) is None})

@@ -22,7 +22,7 @@ class Exploration:
         self.move_rewards = np.zeros((rows, task.possible_transitions.nnz))
 
     @classmethod
-    def along(cls, world: TaskWorld, rule: Learning) -> "Exploration":
+    def along(cls, world: TaskWorld, rule: Learning) -> Exploration:
         """That of the animal before each recorded trial, a row for each."""
         task, row = world.task, np.zeros(1, np.intp)
         every, arrivals = cls(task, rule, world.size), task.possible_transitions.indices
@@ -37,7 +37,7 @@ class Exploration:
             animal.forget()
         return every
 
-    def of(self, rows: Indices) -> "Exploration":
+    def of(self, rows: Indices) -> Exploration:
         part = copy(self)
         part._new, part._best, part.move_rewards = self._new[rows], self._best[rows], self.move_rewards[rows]
         return part

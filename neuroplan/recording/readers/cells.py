@@ -87,6 +87,6 @@ def require_no_summary(rows: pd.DataFrame) -> None:
         raise NeuroplanError(f"line {rows.index[-1]}: {label!r} starts a summary, not data; delete that row")
 
 
-def unescaped(cells: "pd.Series[str]") -> "pd.Series[str]":
+def unescaped(cells: pd.Series[str]) -> pd.Series[str]:
     """Without the apostrophe that keeps a spreadsheet from running text such as "+1" as a formula."""
     return cells.str.replace(r"^'([' ]*[=+\-@\t\r\n])", r"\1", regex=True)

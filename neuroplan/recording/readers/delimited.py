@@ -152,7 +152,7 @@ def _read_like_the_first_rows(file: _TextFile, spelling: Spelling, rename: Renam
                 decimal_point=decimal,
             ),
         )
-    except (pa.ArrowInvalid, NeuroplanError):
+    except pa.ArrowInvalid, NeuroplanError:
         return None
     table = stored.select(named).rename_columns(list(sample.columns)).to_pandas(split_blocks=True)
     del stored

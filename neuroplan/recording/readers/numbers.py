@@ -49,7 +49,7 @@ def typed(cells: pd.DataFrame, spelling: Spelling, separator: str) -> pd.DataFra
     return pd.DataFrame(columns, index=cells.index).dropna(how="all").copy()
 
 
-def typed_column(cells: "pd.Series[str]", spelling: Spelling, decimal: str) -> "pd.Series[Any]":
+def typed_column(cells: pd.Series[str], spelling: Spelling, decimal: str) -> pd.Series[Any]:
     """Numbers if all its cells are, and otherwise flags or labels."""
     cells = cells.mask(cells.isin(spelling.missing), "")
     if is_name(cells.name, spelling):
@@ -89,7 +89,7 @@ def decimal_mark(cells: pd.DataFrame, spelling: Spelling, separator: str) -> str
     return _assumed_mark([texts[name].dropna() for name in numbers], spelling, separator)
 
 
-def _assumed_mark(columns: list["pd.Series[str]"], spelling: Spelling, separator: str) -> str:
+def _assumed_mark(columns: list[pd.Series[str]], spelling: Spelling, separator: str) -> str:
     """The mark when every number reads both ways, as 1,250 and 1.250 do: the separator's usual one, if that is safe."""
     found = "."
     for text in columns:
@@ -112,23 +112,23 @@ def _assumed_mark(columns: list["pd.Series[str]"], spelling: Spelling, separator
     return found
 
 
-def _fits(text: "pd.Series[str]", decimal: str) -> "pd.Series[bool]":
+def _fits(text: pd.Series[str], decimal: str) -> pd.Series[bool]:
     return text.str.fullmatch(_NUMBER[decimal]).fillna(True).astype(bool)
 
 
-def _number_text(cells: "pd.Series[str]") -> "pd.Series[str]":
+def _number_text(cells: pd.Series[str]) -> pd.Series[str]:
     text = cells.str.replace("−", "-").str.replace("[\xa0\u202f’]", " ", regex=True)
     return text.mask(text.str.lower().isin(MISSING_NUMBER))
 
 
-def _numbers(text: "pd.Series[str]", decimal: str) -> "pd.Series[Any]":
+def _numbers(text: pd.Series[str], decimal: str) -> pd.Series[Any]:
     plain = text.str.replace(f"[ '{'.,'.replace(decimal, '')}]", "", regex=True).str.replace(",", ".")
     values = plain.astype("float64[pyarrow]").to_numpy(dtype=np.float64, na_value=np.nan)
     whole = plain.str.fullmatch(_WHOLE).fillna(False).all()
     return pd.Series(values.astype(np.int64) if whole else values, index=text.index)
 
 
-def _names(cells: "pd.Series[str]", spelling: Spelling) -> "pd.Series[Any]":
+def _names(cells: pd.Series[str], spelling: Spelling) -> pd.Series[Any]:
     """Names are numbers only if nothing is lost by that, as it would be in 007 or 1.10."""
     if cells.name in spelling.text:
         return unescaped(cells).astype(str).mask((cells == "").to_numpy(dtype=bool))
@@ -141,7 +141,7 @@ def _names(cells: "pd.Series[str]", spelling: Spelling) -> "pd.Series[Any]":
     return _labels(cells)
 
 
-def _labels(cells: "pd.Series[str]") -> "pd.Series[Any]":
+def _labels(cells: pd.Series[str]) -> pd.Series[Any]:
     folded = cells.str.lower()
     missing = cells == "" if cells.name in _NAMES else folded.isin(_MISSING)
     if not missing.all() and folded[~missing].isin(["true", "false"]).all():

@@ -85,7 +85,7 @@ def _signals(ours: Any, notes: list[Note]) -> dict[str, Signal]:
     return signals
 
 
-def _observed(file: Any, table: Any, units: "pd.Index[str]", note: Note | None) -> dict[str, Times] | None:
+def _observed(file: Any, table: Any, units: pd.Index[str], note: Note | None) -> dict[str, Times] | None:
     if note is None:
         return None
     listed = units.delete(note["unlisted"])

@@ -77,6 +77,6 @@ def referred(file: Any, reference: Any) -> Any:
     """What a reference points to, or None if that is gone."""
     try:
         target = file[reference]
-    except (KeyError, ValueError, TypeError):
+    except KeyError, ValueError, TypeError:
         return None
     return target if target.name else None

@@ -67,7 +67,7 @@ def _assigned(code: str, name: str) -> float | None:
     ]
     try:
         return float(ast.literal_eval(values[-1].strip())) if values else None
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         return None
 
 

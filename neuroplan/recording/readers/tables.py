@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,6 @@ from .sources import NUMERIC, TableReader, is_file, no_column, place_of
 from .time_units import TimeUnit, TimeUnits
 
 Table = AnyPath | pd.DataFrame | Mapping[str, ArrayLike]
-T = TypeVar("T")
 
 _KINDS = ("trials", "spikes", "units", "signals", "observed")
 
@@ -171,7 +170,9 @@ def _require_what_they_describe(**tables: tuple[Any, Mapping[str, Any]]) -> None
         raise NeuroplanError("{} describes the {}, but none are given".format(*idle[0]))
 
 
-def _by_kind(argument: str, given: T | Mapping[str, T] | None, sources: Mapping[str, Any]) -> Mapping[str, T]:
+def _by_kind[T](
+    argument: str, given: T | Mapping[str, T] | None, sources: Mapping[str, Any]
+) -> Mapping[str, T]:
     """An argument for each kind of table. A single one is the trials'."""
     by_kind = {} if given is None else given if isinstance(given, Mapping) else {"trials": given}
     for kind in by_kind:

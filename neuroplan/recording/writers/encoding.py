@@ -28,7 +28,7 @@ def to_json(value: object, place: str) -> str:
         raise NeuroplanError(f"{place} cannot be saved: {error}") from error
 
 
-def encode_column(column: "pd.Series[Any]", place: str) -> tuple[NDArray[Any], Note]:
+def encode_column(column: pd.Series[Any], place: str) -> tuple[NDArray[Any], Note]:
     """Numbers stay numbers and text stays text, so that other programs can read them. The rest is JSON."""
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
@@ -50,7 +50,7 @@ def encode_column(column: "pd.Series[Any]", place: str) -> tuple[NDArray[Any], N
     return np.array([to_json(cell, place) for cell in cells], dtype=object), note | {"encoding": "json"}
 
 
-def decode_column(values: Any, note: Note) -> "pd.Series[Any]":
+def decode_column(values: Any, note: Note) -> pd.Series[Any]:
     """The inverse of `encode_column`."""
     if note["encoding"] == "json":
         values = [json.loads(cell) for cell in values]
@@ -88,12 +88,12 @@ def restore_array(values: NDArray[Any], note: Note) -> xr.DataArray:
     return xr.DataArray(values, coords, dims=note["dims"], name=note["name"], attrs=note["attrs"])
 
 
-def _listed(column: "pd.Series[Any]", place: str) -> Note:
+def _listed(column: pd.Series[Any], place: str) -> Note:
     values, note = encode_column(column, place)
     return note | {"values": values}
 
 
-def _unlisted(note: Note) -> "pd.Series[Any]":
+def _unlisted(note: Note) -> pd.Series[Any]:
     return decode_column(note["values"], note)
 
 

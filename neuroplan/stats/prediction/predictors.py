@@ -55,7 +55,7 @@ class Predictors:
         weighted = members * (variances * multiples)[:, None]
         return np.asarray(weighted / np.sqrt(multiples @ weighted), np.float32)
 
-    def reduced(self, cells: Responses) -> "Predictors":
+    def reduced(self, cells: Responses) -> Predictors:
         """In the cells' contrasts, each divided by its `size`. Those that the design does not move are dropped."""
         count, own = int(cells.used.sum()), self.values if cells.used.all() else self.values[cells.used]
         # Less one trial, so that rounding hides no small change. The projection ignores a constant.
@@ -128,7 +128,7 @@ def formula(name: str, rival: Rival, session: TypedSession, design: Design) -> P
     given = rival(trials.copy())
     try:
         values = np.asarray(given, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise NeuroplanError(f"{place}: must give numbers, not {type(given).__name__}") from None
     values = values[:, None] if values.ndim == 1 else values
     if values.shape[:-1] not in ((len(trials),), (len(trials), len(design.times))) or not values.size:

@@ -80,7 +80,7 @@ class Responses:
         noise = np.square(np.diff(self.estimates.halves, axis=2)).mean(axis=(1, 2)) / 2
         return np.asarray(np.square(noise).sum(axis=1) / 2)
 
-    def out_of_step(self) -> "Responses":
+    def out_of_step(self) -> Responses:
         """The control: the same cells, on the wrong trials."""
         return replace(self, estimates=self.shifted)
 

@@ -107,7 +107,7 @@ class Contest:
             rows.append({"circuit_region": region, **alone, **estimate(whole - without, "adds", "adds_")})
         return pd.DataFrame([*rows, {"circuit_region": ALL_REGIONS, **estimate(whole, "alone", "alone_")}])
 
-    def transfer(self, other: "Contest") -> pd.DataFrame:
+    def transfer(self, other: Contest) -> pd.DataFrame:
         """The scores of these fits on the same cells' trials in `other`."""
         sources = [(entry, cell) for entry in self.entries for cell in range(len(entry.cells.units))]
         targets = [(entry, cell) for entry in other.entries for cell in range(len(entry.cells.units))]

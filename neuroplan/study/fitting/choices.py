@@ -61,7 +61,7 @@ class Choices:
     """(trial,): learning runs through all trials, but only these enter the likelihood."""
 
     @classmethod
-    def read(cls, experiment: Experiment, trials: pd.DataFrame, *, deadline: bool = False) -> "Choices":
+    def read(cls, experiment: Experiment, trials: pd.DataFrame, *, deadline: bool = False) -> Choices:
         """`forced` marks choices that a `deadline` ended, if there is one, and otherwise those with one option."""
         task, table = experiment.task, trials.reset_index(drop=True)
         if table.empty:
@@ -111,7 +111,7 @@ class Choices:
         )
 
     @classmethod
-    def joined(cls, sessions: Sequence["Choices"]) -> "Choices":
+    def joined(cls, sessions: Sequence[Choices]) -> Choices:
         steps = max(each.actions.shape[1] for each in sessions)
 
         def padded(array: Any) -> Any:
@@ -126,11 +126,11 @@ class Choices:
         )
         return cls(pd.concat([each.table for each in sessions], ignore_index=True), *arrays)
 
-    def first_step(self) -> "Choices":
+    def first_step(self) -> Choices:
         """With only each trial's first choice, which all of its rewards follow."""
         return replace(self, actions=self.actions[:, :1])
 
-    def scoring(self, trials: Mask) -> "Choices":
+    def scoring(self, trials: Mask) -> Choices:
         return replace(self, scored=trials)
 
     @cached_property

@@ -74,7 +74,7 @@ class Diffusion(NamedTuple):
     fall: Floats
     """One over the seconds in which the bounds meet."""
 
-    def mirrored(self) -> "Diffusion":
+    def mirrored(self) -> Diffusion:
         return self._replace(drift=-self.drift, start=-self.start)
 
     def longest(self) -> Floats:
@@ -82,7 +82,7 @@ class Diffusion(NamedTuple):
         usual = self.bound**2 / (1 + np.abs(self.drift) * self.bound)
         return np.asarray(np.minimum(1 / np.maximum(self.fall, _SHORTEST), _LONGEST_TAIL * usual))
 
-    def among(self, trials: NDArray[np.bool_]) -> "Diffusion":
+    def among(self, trials: NDArray[np.bool_]) -> Diffusion:
         """Only these of the last axis."""
         return Diffusion(*(each if each.shape[-1] == 1 else each[..., trials] for each in self))
 

@@ -72,7 +72,7 @@ def estimate_all(
     intervals: bool,
 ) -> dict[Any, Estimate]:
     job = partial(estimate, model, intervals), groups.values(), rng.spawn(len(groups))
-    results: Iterable[Estimate] = map(*job)
+    results: Iterable[Estimate] = map(*job, strict=False)
     if workers > 1 and len(groups) >= _WORTH_PROCESSES:
         from loky import get_reusable_executor
 

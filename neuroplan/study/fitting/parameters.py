@@ -57,7 +57,7 @@ class Parameter:
         )
         return bool(self.scale != "weight" and (at_low or at_high))
 
-    def within(self, limits: Any) -> "Parameter":
+    def within(self, limits: Any) -> Parameter:
         """With the user's (lowest, highest)."""
         name = self.name or self.key
         if np.shape(limits) != (2,):

@@ -212,7 +212,7 @@ class PlanningModel(CircuitModel):
         trials: int,
         rng: np.random.Generator,
         advance: Advance,
-    ) -> "PlanningModel":
+    ) -> PlanningModel:
         """Calibrated again, with so many more trials near these estimates."""
         circuits, count = self.circuits, _count_circuits(self.circuits, trials)
         design = []

@@ -58,7 +58,7 @@ class Contest(NamedTuple):
     """Of a difference between two values, from noise between trials."""
 
     @classmethod
-    def of(cls, evidence: Evidence, options: Mask) -> "Contest":
+    def of(cls, evidence: Evidence, options: Mask) -> Contest:
         count = options.sum(axis=0)
         level = (evidence.values * options).sum(axis=0) / count
         variance = np.zeros((1, 1))
@@ -85,7 +85,7 @@ class Terms(NamedTuple):
     """The variance that the response pools add as they read the policy, in units of log prior."""
 
     @classmethod
-    def of(cls, settings: Settings, level: Floats, corrections: Sequence[Any]) -> "Terms":
+    def of(cls, settings: Settings, level: Floats, corrections: Sequence[Any]) -> Terms:
         drift, noise, bound, fall, start, lag, spread, tilt = corrections
         log_noise = np.log(2.6 * np.sqrt(magnification(settings.gain) / settings.neurons)) + noise
         height = logit(np.clip(settings.threshold, 0.52, 0.99)) * 0.9 * np.exp(bound)

@@ -37,7 +37,7 @@ class ReplayedModel(CircuitModel):
     """The latest table of trials, with its interpolated replays."""
 
     @classmethod
-    def of(cls, experiment: Experiment, free: Free | None) -> "ReplayedModel":
+    def of(cls, experiment: Experiment, free: Free | None) -> ReplayedModel:
         known = {each.key: each for each in _KNOWN}
         return cls(experiment, chosen_parameters(experiment, _USUAL if free is None else free, known, _SHORT))
 

@@ -55,7 +55,7 @@ class Fit:
         members: Mapping[str, Sequence[str]],
         seed: int,
         workers: int,
-    ) -> "Fit":
+    ) -> Fit:
         rows = [
             {"session": name, **row}
             for name, estimate in estimates.items()

@@ -21,7 +21,7 @@ def results(
     numbers: list[int],
     workers: int | None,
     scheduler: str | None,
-) -> Generator[tuple[int, bytes], None, None]:
+) -> Generator[tuple[int, bytes]]:
     """Each number with `function(job(number))`, as they finish."""
     if scheduler is None:
         workers = min(workers or usable_cores(), len(numbers))

@@ -82,7 +82,7 @@ class Scene:
     events: Mapping[str, Mask] = field(default_factory=dict)
     """The events that arriving here counts as, and on which trials."""
 
-    def where(self, kept: Mask) -> "Scene":
+    def where(self, kept: Mask) -> Scene:
         if np.count_nonzero(kept) == len(kept):
             return self
         arrays = self.trials, self.states, self.observed, self.options, self.rewards, self.over
