@@ -132,7 +132,7 @@ def figure(table: pd.DataFrame, tuning: pd.DataFrame) -> Figure:
         groups = sorted(rows.group.unique())
         for rank, (source, own) in enumerate(rows.groupby("source", sort=False)):
             places = own.group.map(groups.index) + 0.15 * (rank - 1.5)
-            estimates = map(Estimate, own.value, own.low, own.high, strict=False)
+            estimates = map(Estimate, own.value, own.low, own.high, strict=True)
             panels.points(
                 ax, dict(zip(places, estimates, strict=True)), str(source), linestyle="none", markersize=5
             )
