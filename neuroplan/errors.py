@@ -1,6 +1,7 @@
 """The errors that neuroplan raises for bad input. Each names the place and the cause."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from math import inf, isfinite
 from numbers import Integral, Real
@@ -10,6 +11,17 @@ _MOST_LISTED = 12
 
 class NeuroplanError(ValueError):
     """Bad input, or a run that cannot be done. The command line prints it and exits with 2."""
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put the place before any error that does not begin with it."""
+    try:
+        yield
+    except NeuroplanError as error:
+        if str(error).startswith(place):
+            raise
+        raise NeuroplanError(f"{place}: {error}") from None
 
 
 def unknown_name(kind: str, name: object, known: Iterable[object], place: str = "") -> NeuroplanError:

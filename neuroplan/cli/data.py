@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from neuroplan.errors import NeuroplanError
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", help="the set to download; without one, all are listed")
@@ -21,8 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from neuroplan.paradigms import datasets
-
-    from ..errors import NeuroplanError
 
     if args.name is None:
         if args.out or args.folder or args.source:

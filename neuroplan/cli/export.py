@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 
 from neuroplan.cli.model import add_model_arguments, model_from_arguments
+from neuroplan.cli.output import require_free
+from neuroplan.errors import located
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,12 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from neuroplan.errors import NeuroplanError
     from neuroplan.protocol.exporting import export
-    from neuroplan.study.checking import located
 
-    if args.out.exists() and not args.overwrite:
-        raise NeuroplanError(f"{args.out} already exists; choose another --out, or add --overwrite")
+    require_free([args.out], args.overwrite)
     experiment = model_from_arguments(args)
     with located(args.model):
         circuit = experiment.build()

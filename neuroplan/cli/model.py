@@ -51,9 +51,9 @@ def parse_assignment(text: str, many: bool = False) -> tuple[str, Any]:
     try:
         return key.strip(), tomllib.loads(f"value = [{value}]" if many else f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
-        return key.strip(), [
-            parse_assignment(f"{key}={each}")[1] for each in value.split(",")
-        ] if many else value.strip()
+        if many:
+            return key.strip(), [parse_assignment(f"{key}={each}")[1] for each in value.split(",")]
+        return key.strip(), value.strip()
 
 
 def changes(args: argparse.Namespace) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def spelt(path: str) -> str:
 
 def by_path(assignments: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     """The assignments, if none undoes another."""
-    from neuroplan.study.checking import covers
+    from neuroplan.study.paths import covers
 
     for (earlier, _), (later, _) in combinations(assignments, 2):
         if covers(later, earlier):

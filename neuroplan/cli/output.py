@@ -42,14 +42,12 @@ def results(args: argparse.Namespace, name: str, own: Sequence[str]) -> Iterator
     """
     folder: Path = args.out or (Path("results", name) if args.overwrite else _new_folder(name))
     with claimed(folder) as hidden:
-        earlier = [folder / each for each in own if (folder / each).exists()]
-        _require_free(earlier, args.overwrite)
+        require_free([folder / each for each in own], args.overwrite)
         (hidden / "new").mkdir()
         yield Results(folder, hidden / "new")
         written = sorted((hidden / "new").iterdir())
-        earlier = sorted({*earlier, *(folder / each.name for each in written)})
-        earlier = [each for each in earlier if each.exists()]
-        _require_free(earlier, args.overwrite)
+        names = sorted({*own, *(each.name for each in written)})
+        earlier = require_free([folder / each for each in names], args.overwrite)
         # All the old go before any of the new come, so that even a kill leaves no mixture.
         _move_together(
             [(old, hidden / old.name) for old in earlier] + [(new, folder / new.name) for new in written]
@@ -91,9 +89,12 @@ def _new_folder(name: str) -> Path:
         folder = Path("results", f"{name}-{number}")
 
 
-def _require_free(earlier: Sequence[Path], overwrite: bool) -> None:
+def require_free(paths: Sequence[Path], overwrite: bool) -> list[Path]:
+    """Those of the paths that exist, which are refused without `overwrite`."""
+    earlier = [each for each in paths if each.exists()]
     if earlier and not overwrite:
         raise NeuroplanError(f"{earlier[0]} already exists; choose another --out, or add --overwrite")
+    return earlier
 
 
 def _move_together(moves: Sequence[tuple[Path, Path]]) -> None:

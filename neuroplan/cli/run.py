@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from neuroplan.cli.model import add_model_arguments, model_from_arguments
 from neuroplan.cli.output import FIGURE_FORMATS, add_output_arguments, progress_bar, results
+from neuroplan.errors import located
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,6 @@ def run(args: argparse.Namespace) -> None:
     from neuroplan import plots
     from neuroplan.protocol.simulate import simulate
     from neuroplan.recording.files import write_table
-    from neuroplan.study.checking import located
 
     experiment = model_from_arguments(args)
     arguments = experiment.run_arguments | ({} if args.workers is None else {"workers": args.workers})

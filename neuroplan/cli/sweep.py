@@ -13,7 +13,7 @@ from neuroplan.cli.model import (
     spelt,
 )
 from neuroplan.cli.output import add_output_arguments, claimed, progress_bar
-from neuroplan.errors import NeuroplanError
+from neuroplan.errors import NeuroplanError, located
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from neuroplan.study.checking import covers, located
+    from neuroplan.study.paths import covers
     from neuroplan.study.sweeping.grid import Grid
     from neuroplan.study.sweeping.sweep import sweep
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from ..errors import NeuroplanError
+from ..errors import NeuroplanError, located
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,12 +94,9 @@ def reading(path: AnyPath, kind: str) -> Iterator[None]:
     if not Path(path).stat().st_size:
         raise NeuroplanError(f"{path}: the file is empty")
     try:
-        yield
-    except NeuroplanError as error:
-        if str(error).startswith(str(path)):
-            raise
-        raise NeuroplanError(f"{path}: {error}") from error
-    except MemoryError:
+        with located(str(path)):
+            yield
+    except NeuroplanError, MemoryError:
         raise
     # Parsers of binary formats raise every kind of exception on damaged input.
     except Exception as error:

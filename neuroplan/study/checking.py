@@ -1,54 +1,51 @@
 """Check settings against the signatures of the functions and dataclasses that will take them."""
 
-import csv
 import dataclasses
 import inspect
 import json
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import cache
-from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin
+from annotationlib import Format
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from types import NoneType, SimpleNamespace
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
-import pandas as pd
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from neuroplan.errors import NeuroplanError, require_name
+from neuroplan.errors import located as located
 from neuroplan.study.model_file import as_data
 
 _STRICT = ConfigDict(strict=True, extra="forbid", arbitrary_types_allowed=True)
 Types = dict[str, Any]
 
 
-@contextmanager
-def located(place: str) -> Iterator[None]:
-    """Put the place before any error that does not begin with it."""
-    try:
-        yield
-    except NeuroplanError as error:
-        if str(error).startswith(place):
-            raise
-        raise NeuroplanError(f"{place}: {error}") from None
-
-
 def parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     """The arguments that can be given by name."""
-    try:
-        signature = inspect.signature(function, eval_str=True)
-    except NameError:
-        signature = inspect.signature(function)
     named = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
-    return {name: each for name, each in signature.parameters.items() if each.kind in named}
+    return {name: each for name, each in signature(function).parameters.items() if each.kind in named}
+
+
+def signature(function: Callable[..., Any]) -> inspect.Signature:
+    """A user's annotations may name what is imported only for a type checker."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF)
 
 
 def parameter_types(function: Callable[..., Any], *without: str) -> Types:
     """Each argument's type. One whose annotation is missing, or names what was never imported, takes anything."""
-    return {
-        name: Any if each.annotation is each.empty or isinstance(each.annotation, str) else each.annotation
-        for name, each in parameters(function).items()
-        if name not in without
-    }
+    module = inspect.getmodule(function.func if isinstance(function, partial) else function)
+    types = {name: each.annotation for name, each in parameters(function).items() if name not in without}
+    return {name: _evaluated(each, getattr(module, "__dict__", {})) for name, each in types.items()}
+
+
+def _evaluated(annotation: Any, names: dict[str, Any]) -> Any:
+    if annotation is inspect.Parameter.empty:
+        return Any
+    try:
+        holder = SimpleNamespace(__annotations__={"type": annotation})
+        return get_type_hints(holder, names, include_extras=True)["type"]
+    except NameError, AttributeError:
+        return Any
 
 
 def defaults(function: Callable[..., Any]) -> dict[str, Any]:
@@ -85,7 +82,7 @@ def as_table(values: object, place: str) -> dict[str, Any]:
 
 def converted(value: Any, annotation: Any, place: str, base: Any = None) -> Any:
     """The value as that type. What a file could not hold, such as a function, is left to whatever takes it."""
-    options = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    options = get_args(annotation) if get_origin(annotation) is Union else (annotation,)
     if NoneType in options and isinstance(value, str) and value == "none":
         return None
     kind = next((each for each in options if isinstance(each, type) and dataclasses.is_dataclass(each)), None)
@@ -114,55 +111,10 @@ def settings_object(kind: type, values: Mapping[str, Any], place: str, base: Any
         return kind(**arguments)
 
 
-def with_value(tree: Any, path: str, value: Any) -> Any:
-    """A copy of nested tables, lists and dataclasses, with the value at a dotted path set."""
-
-    def descend(node: Any, keys: list[str]) -> Any:
-        if not keys:
-            return value
-        key, rest = keys[0], keys[1:]
-        if isinstance(node, pd.DataFrame):
-            node = node.to_dict("list")
-        if node is None or isinstance(node, Mapping):
-            return {**(node or {}), key: descend((node or {}).get(key), rest)}
-        if isinstance(node, list | tuple):
-            index = require_name("entry", key, map(str, range(len(node))), path)
-            return [*node[:index], descend(node[index], rest), *node[index + 1 :]]
-        if dataclasses.is_dataclass(node):
-            place = ".".join(_keys(path)[: -len(keys)])
-            return settings_object(type(node), {key: descend(getattr(node, key, None), rest)}, place, node)
-        raise NeuroplanError(f"{path}: {node!r:.60} has no part named {key!r}")
-
-    return descend(tree, _keys(path))
-
-
-def covers(outer: str, inner: str) -> bool:
-    """Whether setting the path `outer` replaces what was set at `inner`."""
-    return f"{inner}.".startswith(f"{outer}.")
-
-
-def value_at(tree: Any, path: str) -> Any:
-    """The value at a dotted path in nested tables, lists and dataclasses."""
-    for key in _keys(path):
-        if isinstance(tree, list | tuple):
-            tree = {str(index): each for index, each in enumerate(tree)}
-        elif dataclasses.is_dataclass(tree):
-            tree = {each.name: getattr(tree, each.name) for each in dataclasses.fields(tree)}
-        tree = {str(name): each for name, each in tree.items()} if hasattr(tree, "items") else {}
-        require_name("key", key, tree, path)
-        tree = tree[key]
-    return tree
-
-
 def _merged(base: Any, changes: Any) -> Any:
     if not isinstance(base, dict) or not isinstance(changes, dict):
         return changes
     return base | {key: _merged(base.get(key), each) for key, each in changes.items()}
-
-
-def _keys(path: str) -> list[str]:
-    """A key that has a dot in it is written in quotes, as in TOML."""
-    return next(csv.reader([path], delimiter="."))
 
 
 def _is_plain(value: object) -> bool:

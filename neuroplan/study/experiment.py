@@ -11,15 +11,16 @@ import numpy as np
 
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.interventions import Intervention
-from neuroplan.errors import NeuroplanError, require_columns, require_name, require_type
+from neuroplan.errors import NeuroplanError, located, require_columns, require_name, require_type
 from neuroplan.models.defaults import Builder, default_builder
 from neuroplan.protocol.replay import SET_BY_THE_TRIALS, replay
 from neuroplan.protocol.simulate import simulate
 from neuroplan.recording.files import AnyPath
 from neuroplan.recording.recording import Recording
 from neuroplan.study import sections
-from neuroplan.study.checking import as_table, converted, covers, defaults, located, value_at, with_value
-from neuroplan.study.model_file import as_data, read_conditions, read_model, write_model
+from neuroplan.study.checking import as_table, converted, defaults
+from neuroplan.study.model_file import as_data, conditions_file, read_conditions, read_model, write_model
+from neuroplan.study.paths import covers, value_at, with_value
 from neuroplan.tasks import conditions
 from neuroplan.tasks.game import Game
 from neuroplan.tasks.pavlovian import Pavlovian
@@ -89,7 +90,7 @@ class Experiment:
     ) -> Self:
         """The experiment in a model file, or a built-in task such as "t-maze", with any `changes` by path."""
         with located(str(source)):
-            settings = {"sweep": {}, "per_session": [], **_read_settings(source)}
+            settings = {"sweep": {}, "per_session": [], **read_model(source)}
             experiment = cls.from_settings(_with_values(settings, changes), builder=builder)
             experiment._refuse_hidden(settings, changes)
             return experiment
@@ -112,10 +113,7 @@ class Experiment:
         self.builder = self._own_builder or default_builder(self.task)
         self.circuit_arguments = sections.circuit_arguments(self.builder, self._settings["circuit"])
         interventions = sections.interventions(self._settings["interventions"])
-        if (
-            isinstance(file := as_table(self._settings["run"], "run").get("conditions"), str | PathLike)
-            and file != "none"
-        ):
+        if file := conditions_file(self._settings):
             # The table itself is kept, so that what is saved or swept does not depend on a file that may change.
             names = [*input_names(self.task), *(name for each in interventions for name in each.columns)]
             self._settings = with_value(self._settings, "run.conditions", read_conditions(file, names))
@@ -133,12 +131,9 @@ class Experiment:
             if isinstance(value, np.ndarray) and value.shape == (len(self.task.states),)
         }
         spelt_out = {name: table[name] for name in ("transitions",) if name in table}
+        given = defaults(sections.task_maker(self._source, table)) | dict(table)
         tree = {
-            "task": defaults(sections.task_maker(self._source, table))
-            | {**table}
-            | made
-            | by_state
-            | spelt_out,
+            "task": given | made | by_state | spelt_out,
             "circuit": defaults(self.builder) | self.circuit_arguments,
             "run": defaults(simulate) | self.run_arguments,
             "interventions": self.run_arguments["interventions"],
@@ -186,23 +181,22 @@ class Experiment:
 
         The recorded trials settle how many there are and when each choice came, so those settings do not apply.
         """
+        if isinstance(recordings, Recording):
+            return self.replay([recordings], **options)[0]
         own = {name: value for name, value in self.run_arguments.items() if name not in SET_BY_THE_TRIALS}
-        single = isinstance(recordings, Recording)
-        if self.per_session and not single:
-            seed = options.pop("seed", own.get("seed"))
-            return [
-                self.replay(each, **options, seed=None if seed is None else seed + number)
-                for number, each in enumerate(recordings)  # type: ignore[arg-type]
-            ]
-        circuit = (self._as_in(recordings) if self.per_session else self).build()  # type: ignore[arg-type]
-        replays = replay(circuit, self.sessions([recordings] if single else recordings), **own | options)  # type: ignore[list-item,arg-type]
-        return replays[0] if single else replays
+        arguments, sessions = own | options, self.sessions(recordings)
+        if not self.per_session:
+            return replay(self.build(), sessions, **arguments)
+        seed = arguments.pop("seed", None)
+        return [
+            replay(self._as_in(each).build(), each, **arguments, seed=None if seed is None else seed + number)
+            for number, each in enumerate(sessions)
+        ]
 
     def _as_in(self, session: Recording) -> Self:
         """With the values that this session's choices give to the `per_session` paths."""
         from neuroplan.paradigms.registry import paradigm_of
 
-        require_type("replay", session, Recording)
         known = paradigm.session_settings if (paradigm := paradigm_of(session)) else {}
         for path in self.per_session:
             require_name("setting that these trials can give", path, known, "per_session")
@@ -249,24 +243,6 @@ class Experiment:
             f"{name}={self._settings[name]!r:.200}" for name in SECTIONS[1:] if self._settings[name]
         )
         return f"Experiment({self.task!r}{', ' * bool(given)}{given})"
-
-
-def _read_settings(source: AnyPath) -> dict[str, Any]:
-    """The unchecked content of a model file, or that which a built-in's name stands for."""
-    path = Path(source)
-    if source in BUILT_IN or not (path.suffix or path.exists()):
-        require_name("task", str(source), BUILT_IN)
-        return {"task": {"builtin": str(source)}}
-    settings = read_model(path)
-    if isinstance(task := settings.get("task"), dict) and "builtin" not in task:
-        task.setdefault("name", path.stem)
-    if (
-        isinstance(run := settings.get("run"), dict)
-        and isinstance(file := run.get("conditions"), str)
-        and file != "none"
-    ):
-        run["conditions"] = path.parent / file
-    return settings
 
 
 def as_experiment(model: Experiment | TaskSource | AnyPath, builder: Builder | None = None) -> Experiment:

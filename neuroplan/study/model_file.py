@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from datetime import date, time
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +13,42 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from neuroplan.errors import NeuroplanError
+from neuroplan.errors import NeuroplanError, require_name
 from neuroplan.recording.files import AnyPath, atomic_path, reading
 from neuroplan.recording.readers.cells import tidy_name
 from neuroplan.recording.readers.numbers import Spelling
 from neuroplan.recording.readers.sources import TableReader
+from neuroplan.tasks.registry import BUILT_IN
 
 MOST_BYTES = 20_000_000
 
 
-def read_model(path: Path) -> dict[str, Any]:
+def read_model(source: AnyPath) -> dict[str, Any]:
+    """The unchecked content of a model file, or that which a built-in's name stands for."""
+    path = Path(source)
+    if source in BUILT_IN or not (path.suffix or path.exists()):
+        require_name("task", str(source), BUILT_IN)
+        return {"task": {"builtin": str(source)}}
     with reading(path, "a TOML model file"):
         if path.stat().st_size > MOST_BYTES:
             raise NeuroplanError(
                 f"a model file can have at most {MOST_BYTES // 10**6} MB; build larger tasks in Python"
             )
         # Dates become text, as every other part of a model is a number, a name or a list of them.
-        return dict(as_data(tomllib.loads(path.read_text(encoding="utf-8-sig")), "model"))
+        settings = dict(as_data(tomllib.loads(path.read_text(encoding="utf-8-sig")), "model"))
+    if isinstance(task := settings.get("task"), dict) and "builtin" not in task:
+        task.setdefault("name", path.stem)
+    if file := conditions_file(settings):
+        settings["run"]["conditions"] = path.parent / file
+    return settings
+
+
+def conditions_file(settings: Mapping[str, Any]) -> Path | None:
+    """The file that stands in place of the run's conditions, if one does."""
+    match settings:
+        case {"run": {"conditions": str() | PathLike() as file}} if file != "none":
+            return Path(file)
+    return None
 
 
 def read_conditions(path: AnyPath, names: Iterable[str]) -> dict[str, list[Any]]:

@@ -1,11 +1,10 @@
 """From each section of an experiment's settings to the objects and arguments that it describes."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from neuroplan.circuit.interventions import Clamp, Intervention, Lesion, Stimulate
-from neuroplan.errors import NeuroplanError, require_name
+from neuroplan.errors import NeuroplanError, located, require_name
 from neuroplan.models.defaults import Builder, presets_of
 from neuroplan.protocol.simulate import simulate
 from neuroplan.study.checking import (
@@ -14,10 +13,10 @@ from neuroplan.study.checking import (
     checked,
     converted,
     defaults,
-    located,
     parameter_types,
     require_arguments,
     settings_object,
+    signature,
 )
 from neuroplan.tasks.hidden import NamedObservations
 from neuroplan.tasks.registry import BUILT_IN
@@ -82,7 +81,7 @@ def circuit_arguments(builder: Builder, section: object) -> dict[str, Any]:
         name = converted(values.pop("preset"), str, "circuit.preset")
         require_name("preset", name, presets, "circuit.preset")
         preset = dict(presets[name])
-    task, *others = inspect.signature(builder).parameters.values()
+    task, *others = signature(builder).parameters.values()
     types = parameter_types(builder, task.name) | ({"preset": str} if presets else {})
     if any(each.kind is each.VAR_KEYWORD for each in others):
         types = dict.fromkeys(values, Any) | types

@@ -127,7 +127,7 @@ _values = st.recursive(
 def test_fuzzed_models_run_or_raise_a_clear_error(data):
     import tomllib
 
-    from neuroplan.study.checking import with_value
+    from neuroplan.study.paths import with_value
 
     model = tomllib.loads(MODEL)
     model = with_value(model, data.draw(st.sampled_from(list(_paths(model)))), data.draw(_values))

@@ -119,6 +119,30 @@ def test_a_builder_of_ones_own_takes_the_circuit_settings(tmp_path):
         experiment.save(tmp_path / "model.toml")
 
 
+@pytest.mark.parametrize("future", ["", "from __future__ import annotations"])
+def test_annotations_may_name_what_only_a_type_checker_imports(future):
+    notebook = {"npl": npl}
+    source = """
+from typing import TYPE_CHECKING
+if TYPE_CHECKING:
+    from neuroplan import Circuit, Neuron, Task
+def maker(right: float = 1.0) -> Task:
+    return npl.tasks.two_lever(right=right)
+def builder(task: Task, gain: float = 1.0, neuron: Neuron | None = None, spares: list[Neuron] = []) -> Circuit:
+    return npl.planning_circuit(task, gain=gain)
+"""
+    exec(future + source, notebook)
+    experiment = Experiment(notebook["maker"], builder=notebook["builder"])
+    changed = experiment.changed(
+        {"task.right": 3, "circuit.gain": 2, "circuit.neuron": 1, "circuit.spares": [1]}
+    )
+    assert changed.circuit_arguments == {"gain": 2, "neuron": 1, "spares": [1]}
+    assert changed.build().task.rewards.max() == 3
+    for path in ("task.right", "circuit.gain"):
+        with pytest.raises(NeuroplanError, match=f"{path}: input should be a valid number"):
+            experiment.changed({path: "high"})
+
+
 FORK = {
     "transitions": {"a": {"left": {"x": 0.5, "y": 0.5}, "right": "y"}, "b": {"left": "x"}},
     "rewards": {"x": 2, "y": 1},

@@ -95,6 +95,7 @@ def test_a_killed_worker_costs_only_its_point(table, tmp_path):
         ({"run.deadline": [0.5, 0.01]}, "at run.deadline=0.01: deadline must be at least"),
         ({"interventions.0.region": ["OFC", "OCF"]}, "unknown region 'OCF'"),
         ({"run.trials": [1, 2]}, "trials is given a fixed value"),
+        ({"circuit.neurons": [50]}, "neurons is given a fixed value"),
         ({"run.threshold": [0.8], "run.threshold.start": [0.7]}, "is a part of"),
         ({"circuit.gain": 3}, "a list of values"),
         ({"circuit.gain": range(1, 1000), "run.seed": range(1000)}, "over the limit"),
@@ -102,7 +103,7 @@ def test_a_killed_worker_costs_only_its_point(table, tmp_path):
 )
 def test_a_bad_grid_is_refused_before_anything_runs(grid, message):
     with pytest.raises(NeuroplanError, match=message):
-        swept(grid, progress=lambda done: pytest.fail("it ran"))
+        swept(grid, circuit={"neurons": 100}, progress=lambda done: pytest.fail("it ran"))
 
 
 def test_a_changed_global_variable_is_not_answered_from_the_store(tmp_path):
@@ -129,20 +130,24 @@ def stored_under(folder, measure):
         "import functools\nmeasure = functools.partial(lambda scale, recording: scale, X)",
         "class Measure:\n  def __call__(self, recording): return X\nmeasure = Measure()",
         "def measure(recording): return measure(None) if recording else 0 in {X, 'a'}",
+        "class Measure:\n  _scale = X\n  def __call__(self, recording): return self._scale\nmeasure = Measure()",
+        "class Scale:\n  size: float = X\ndef measure(recording): return Scale.size",
+        "import typing\nclass Scale(typing.NamedTuple):\n  size: int = X\ndef measure(run): return Scale().size",
+        "import functools\n@functools.cache\ndef helper(): return X\ndef measure(recording): return helper()",
     ],
 )
 def test_any_change_to_a_measure_is_another_sweep(source, tmp_path):
     keys = []
-    for value in "112":
+    for blank_lines, value in enumerate("112"):
         notebook = {"__name__": "__main__"}
-        exec(source.replace("X", value), notebook)
+        exec("\n" * blank_lines + source.replace("X", value), notebook)
         keys.append(stored_under(tmp_path, notebook["measure"]))
     assert keys[0] == keys[1] != keys[2]
 
 
 def test_a_measure_with_a_set_is_the_same_in_another_process():
     code = (
-        "from neuroplan.study.sweeping.store import fingerprint; import neuroplan as npl\n"
+        "from neuroplan.study.sweeping.fingerprint import fingerprint; import neuroplan as npl\n"
         "print(fingerprint([npl.tasks.bandit(), lambda run: run.trials.choice[0] in {'left', 'up', 'down', 'x'}]))"
     )
     printed = {

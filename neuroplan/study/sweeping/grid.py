@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from neuroplan.errors import NeuroplanError, require_count
-from neuroplan.study.checking import covers
+from neuroplan.study.paths import covers
 
 MOST_POINTS = 100_000
 _MOST_CORNERS = 16

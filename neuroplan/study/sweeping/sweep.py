@@ -3,19 +3,21 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from neuroplan.circuit.interventions import Intervention
-from neuroplan.errors import NeuroplanError, require_count, require_name
+from neuroplan.errors import NeuroplanError, located, require_count, require_name
 from neuroplan.models.defaults import Builder
 from neuroplan.protocol.rehearsal import rehearse
 from neuroplan.protocol.settings import Record
 from neuroplan.recording.files import AnyPath
-from neuroplan.study.checking import as_table, located
+from neuroplan.study.checking import as_table
 from neuroplan.study.experiment import Experiment, TaskSource, as_experiment
+from neuroplan.study.paths import covers
 from neuroplan.study.sweeping.grid import Grid, Point
 from neuroplan.study.sweeping.measures import MEASURES, Measure, packed, tidy, unpacked
 from neuroplan.study.sweeping.store import Store
@@ -65,10 +67,10 @@ def sweep(
     fixed |= {"interventions": interventions} if interventions else {}
     experiment = as_experiment(task, builder).changed(fixed)
     points = Grid(experiment.grid if grid is None else grid)
-    for name in run:
-        if f"run.{name}" in points.axes:
+    for path, varied in product(fixed, points.axes):
+        if covers(varied, path):
             raise NeuroplanError(
-                f"{name} is given a fixed value, but the grid varies run.{name}; leave one out"
+                f"{path} is given a fixed value, but the grid varies {varied}; leave one out"
             )
     # Every point has the same seed, so that differences between points are not differences in luck.
     unless_given: dict[str, Any] = {"seed": 0} | (
