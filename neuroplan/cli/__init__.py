@@ -1,6 +1,8 @@
 """The `neuroplan` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -26,6 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         # A cluster ends a job with SIGTERM, which should tidy up as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # Python would spend most of a second at its exit on searching the libraries' objects for garbage.
+        atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(
         prog="neuroplan",
         description="Simulate how the brain plans.",

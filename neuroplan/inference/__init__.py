@@ -1,1 +1,1 @@
-from .active import infer as infer
+"""The exact solvers, and the mean learning rule."""

@@ -10,12 +10,13 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
-from neuroplan.errors import NeuroplanError, require_count, require_number
+from neuroplan.errors import NeuroplanError, require_count, require_number, require_type
 from neuroplan.inference import active_model as model
-from neuroplan.inference import active_world as world
 from neuroplan.inference.active_updates import Updates, settle, softmax
 from neuroplan.tasks.game import Game, Indices
+from neuroplan.tasks.game_history import checked_history, explaining_policies
 from neuroplan.tasks.parsing import Floats
+from neuroplan.tasks.worlds.base import draw
 
 DOPAMINE_DECAY = 8  # iterations
 MOST_RESULT_BYTES = 2e9
@@ -64,8 +65,7 @@ def infer(
     they converge, or warn after `max_iterations`. It also warns of beliefs that the least noise would upset, and marks
     them in `stable`.
     """
-    if not isinstance(game, Game):
-        raise NeuroplanError(f"infer needs a Game, not a {type(game).__name__}")
+    require_type("infer", game, Game)
     updates = Updates(
         alpha=require_number("alpha", alpha, above=0),
         beta=require_number("beta", beta, above=0),
@@ -75,7 +75,7 @@ def infer(
         max_iterations=require_count("max_iterations", max_iterations),
     )
     seed = secrets.randbits(63) if seed is None else require_count("seed", seed, least=0)
-    seen, taken = world.checked_history(game, observations, actions)
+    seen, taken = checked_history(game, observations, actions)
     agents = _count_agents(agents, seen, taken)
     steps = game.steps if seen is None else seen.shape[-1]
     _require_room(game, agents or 1, steps, updates.traced)
@@ -84,8 +84,8 @@ def infer(
     uniforms = np.random.default_rng(seed).random((agents or 1, game.steps, 4))[:, :steps]
     arrays = _gather(_play(game, updates, state_prior, entropy, seen, taken, uniforms))
     arrays["dopamine"] = deconvolve(arrays["precision_trace"], updates.first_precision)
-    _report_convergence(arrays["converged"], updates)
-    _report_instability(arrays["stable"])
+    _warn_unless(arrays, "converged", f"did not converge within max_iterations={max_iterations}")
+    _warn_unless(arrays, "stable", "settled on an unstable fixed point, which a circuit's noise would upset,")
 
     settings = {"game": game.name, "alpha": alpha, "beta": beta, "state_prior": state_prior, "seed": seed}
     result = _labelled(game, arrays, settings)
@@ -120,14 +120,14 @@ def _play(
     prior = model.log_state_prior(game, 0, state_prior=state_prior)[None]
     log_likelihood, to_actions = model.log_likelihood(game), model.policy_actions(game)
     utility, entropy = model.value_terms(game)
-    explaining = world.explaining_policies(game, seen) if seen is not None and taken is None else None
+    explaining = explaining_policies(game, seen) if seen is not None and taken is None else None
 
-    state = world.draw_start(game, for_start[0])
+    state = draw(game.start, for_start[0])
     history = np.zeros(agents, np.intp)
     logits, precision = np.zeros((1, len(game.policies))), np.array([updates.first_precision])
     for step in range(steps):
         if seen is None:
-            observation = world.draw_observation(game, state, for_observation[step])
+            observation = draw(game.likelihood.T[state], for_observation[step])
         else:
             observation = np.broadcast_to(seen[..., step], agents)
         history, before, observed = _branch(history, observation, len(game.observations))
@@ -155,13 +155,13 @@ def _play(
             action = np.broadcast_to(taken[..., step], agents)
         elif explaining is not None:
             possible = softmax(np.where(explaining, settled.policy_logits[history], -np.inf))
-            action = world.draw(possible @ to_actions[:, step], for_action[step])
+            action = draw(possible @ to_actions[:, step], for_action[step])
         else:
-            action = world.draw(control[history, step], for_action[step])
+            action = draw(control[history, step], for_action[step])
         events = {"observations": observation, "actions": action}
         if seen is None:
             events["true_states"] = state
-            events["next_states"] = state = world.draw_next_state(game, step, state, action, for_next[step])
+            events["next_states"] = state = draw(game.transitions[step][action, :, state], for_next[step])
         yield history, beliefs, events
 
         history, before, acted = _branch(history, action, len(game.actions))
@@ -230,22 +230,7 @@ def _require_room(game: Game, agents: int, steps: int, iterations: int) -> None:
         )
 
 
-def _report_convergence(converged: NDArray[np.bool_], updates: Updates) -> None:
-    if not converged.all():
-        warnings.warn(
-            f"infer did not converge within max_iterations={updates.max_iterations} on "
-            f"{(~converged).sum()} of {converged.size} steps, first on step {converged.all(0).argmin()}; "
-            "`converged` marks them",
-            RuntimeWarning,
-            stacklevel=3,
-        )
-
-
-def _report_instability(stable: NDArray[np.bool_]) -> None:
-    if not stable.all():
-        warnings.warn(
-            f"infer settled on an unstable fixed point on {(~stable).sum()} of {stable.size} steps, first on step "
-            f"{stable.all(0).argmin()}; noise, as in a circuit, would tip the beliefs to one side. `stable` marks them",
-            RuntimeWarning,
-            stacklevel=3,
-        )
+def _warn_unless(arrays: Arrays, name: str, problem: str) -> None:
+    if not (fine := arrays[name]).all():
+        where = f"on {(~fine).sum()} of {fine.size} steps, first on step {fine.all(0).argmin()}"
+        warnings.warn(f"infer {problem} {where}; `{name}` marks them", RuntimeWarning, stacklevel=3)

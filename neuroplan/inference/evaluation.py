@@ -17,7 +17,7 @@ MOST_POLICIES = 100_000
 
 def _values(task: Task, policy: Floats) -> tuple[Floats, Floats]:
     """Q and V of a policy: planning with no iterations."""
-    from neuroplan.inference.sweeps import Messages, iterate
+    from neuroplan.inference.iteration import Messages, iterate
 
     utility = task.fitted_utility()
     messages = Messages.of(task, utility)
@@ -53,7 +53,7 @@ def best_value(task: Task) -> float:
 
 def marginals(task: Task, policy: Floats) -> tuple[Floats, Floats, Floats]:
     """The projected states, and the posteriors of states and of actions given reward, on each step."""
-    from neuroplan.inference.sweeps import added_rho
+    from neuroplan.inference.iteration import added_rho
 
     utility, steps, moves = task.fitted_utility(), len(policy), task.transitions
     neutral, worth = utility.neutral, moves.copy()

@@ -117,6 +117,8 @@ def checked_policy(task: Task, policy: ArrayLike) -> Floats:
     array, shape = as_numbers("policy", policy), (task.horizon or 1, *task.prior.shape)
     if array.shape not in (shape, shape[1:]):
         raise NeuroplanError(f"the policy must have the shape {shape}, not {array.shape}")
+    if (array < 0).any():
+        raise NeuroplanError(f"the policy holds probabilities, so it cannot have {array[array < 0][0]:g}")
     array = np.broadcast_to(array, shape)
     sums = (array * task.offered).sum(axis=2)
     wrong = np.argwhere(~(np.abs(sums - 1) <= SUM_TOLERANCE) & ~task.terminal)

@@ -105,7 +105,7 @@ def plan(
         utility_noise: the variance of random utility, drawn for each state and iteration (the paper's
             is 0.3). `trials` repeats the run with new draws.
     """
-    from neuroplan.inference.sweeps import Messages, iterate
+    from neuroplan.inference.iteration import Messages, iterate
 
     require_type("plan", task, Task)
     iterations = require_count("iterations", iterations, least=0, most=MOST_ITERATIONS)

@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import NeuroplanError, require_name
+from ..tasks.parsing import as_numbers
 from .periods import Times
 
 Kind = Literal["counts", "signal"]
@@ -131,10 +132,7 @@ def _bins(edges: Times, shape: tuple[int, ...]) -> Times:
 
 
 def _numbers(name: str, given: Any) -> NDArray[np.float64]:
-    try:
-        numbers = np.array(given, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise NeuroplanError(f"{name} must be an array of numbers: {error}") from None
+    numbers = as_numbers(name, given)
     if isinstance(given, np.ma.MaskedArray):
         numbers[given.mask] = np.nan
     if np.isinf(numbers).any():

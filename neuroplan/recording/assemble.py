@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import NeuroplanError, require_name, unknown_name
 from . import clocks, periods
 from .aligned import with_nominal_clock
-from .columns import require_table, rounding_error, unit_names
+from .columns import as_frame, require_table, rounding_error, unit_names
 from .events import LIMITS
 from .periods import Times
 from .signals import Signal, sampled_together
@@ -78,8 +78,7 @@ def check_clocks(
 ) -> None:
     """Refuse trials, packed spikes and signals that are not all in seconds on one clock."""
     clocks.check_trial_clock(places[0], trials, with_activity=bool(len(times) or signals))
-    distinct = {id(each): each for each in (stated or {}).values()}
-    covered = periods.merge(np.vstack(list(distinct.values())) if distinct else periods.ALWAYS)
+    covered = periods.union(stated) if stated else periods.ALWAYS
     clocks.check_spike_clock(places[1], times, offsets, trials, periods.overlapping(covered, trials))
     for sampled, names in sampled_together(signals):
         clocks.check_signal_clock(f"signal {names[0]!r}", sampled, trials)
@@ -89,8 +88,7 @@ def own_trials(
     trials: Any, events: Sequence[str] | None = None, missing: Sequence[Any] | None = None
 ) -> pd.DataFrame:
     """A user's table in seconds, or pynapple's IntervalSet, checked and with its `events` named as ours are."""
-    if hasattr(trials, "as_dataframe"):
-        trials = trials.as_dataframe().rename(columns={"start": "start_time", "end": "stop_time"})
+    trials = as_frame(trials)
     require_table(trials, LIMITS, "trials")
     trials, columns = with_event_columns(trials, events or ())
     checked = checked_trials(trials, events=columns, missing=missing)
@@ -151,7 +149,7 @@ def checked_units(
         units = units.set_index("unit")
     if units.index.hasnans:
         raise NeuroplanError(f"units, row {units.index.isna().argmax()}: 'unit' is missing")
-    units = units.copy().set_axis(pd.Index(unit_names(units.index), dtype=str))
+    units = units.set_axis(pd.Index(unit_names(units.index), dtype=str))
     unlisted = [name for name in channels if name not in units.index]
     if unlisted and len(unlisted) == len(channels) < len(names):
         units = pd.concat([units, pd.DataFrame(index=pd.Index(unlisted, dtype=str))])
@@ -159,7 +157,7 @@ def checked_units(
     if "region" not in units:
         return units.assign(region=UNKNOWN_REGION)
     if units["region"].hasnans:
-        return units.assign(region=units["region"].astype(object).fillna(UNKNOWN_REGION).astype(str))
+        return units.assign(region=units["region"].astype(str).fillna(UNKNOWN_REGION))
     return units
 
 
@@ -171,11 +169,8 @@ def _require_units(place: str, names: Iterable[str], known: pd.Index[str]) -> No
 
 def _allowing_for_rounding(observed: Mapping[str, Times], trials: Times) -> dict[str, Times]:
     """Periods widened by the rounding of single precision, which must not cut off a trial's first or last bin."""
-    distinct = {id(each): each for each in observed.values()}
-    of_trials = rounding_error(trials)
-    errors = {key: max(of_trials, rounding_error(each)) for key, each in distinct.items()}
-    wider = {key: each + np.array([-2, 2]) * errors[key] for key, each in distinct.items()}
-    return {unit: wider[id(each)] for unit, each in observed.items()}
+    of_trials, outwards = rounding_error(trials), np.array([-2, 2])
+    return periods.once_each(lambda each: each + outwards * max(of_trials, rounding_error(each)), observed)
 
 
 def _observed(observed: Observed, units: pd.Index[str], trials: Times) -> dict[str, Times] | None:

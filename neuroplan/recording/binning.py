@@ -1,6 +1,6 @@
 """Spike counts and mean rates in bins, on plain arrays. Bin edges are (trial, edge), in seconds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import floor
 
 import numpy as np
@@ -29,7 +29,7 @@ def window_edges(window: Window, width: float | None = None) -> Times:
 
 
 def count_spikes(
-    trains: Sequence[Times], observed: Sequence[Times | None], edges: Times, within: Times | None = None
+    trains: Sequence[Times], observed: Mapping[str, Times], edges: Times, within: Times | None = None
 ) -> NDArray[np.float64]:
     """Counts (trial, bin, unit) in half-open bins, NaN in any bin that was not wholly observed.
 
@@ -37,14 +37,11 @@ def count_spikes(
     """
     counts = np.empty((len(trains), len(edges), edges.shape[1] - 1))
     earlier = edges - periods.slack(edges)
-    missing: dict[int, NDArray[np.bool_]] = {}
-    for unit, (train, seen) in enumerate(zip(trains, observed, strict=True)):
+    unobserved = periods.once_each(lambda each: _unobserved(each, edges, within), observed)
+    for own, train, missing in zip(counts, trains, unobserved.values(), strict=True):
         before = np.searchsorted(train, earlier)
-        np.subtract(before[:, 1:], before[:, :-1], out=counts[unit])
-        # Units often share one array of periods.
-        if id(seen) not in missing:
-            missing[id(seen)] = _unobserved(seen, edges, within)
-        counts[unit][missing[id(seen)]] = np.nan
+        np.subtract(before[:, 1:], before[:, :-1], out=own)
+        own[missing] = np.nan
     return counts.transpose(1, 2, 0)
 
 
@@ -79,8 +76,8 @@ def _running_sum(samples: NDArray[np.generic]) -> NDArray[np.float64]:
     return total
 
 
-def _unobserved(observed: Times | None, edges: Times, within: Times | None) -> NDArray[np.bool_]:
-    merged = periods.merge(periods.ALWAYS if observed is None else observed)
+def _unobserved(observed: Times, edges: Times, within: Times | None) -> NDArray[np.bool_]:
+    merged = periods.merge(observed)
     rows = periods.containing(merged, edges[:, :-1], edges[:, 1:])
     if within is not None:
         rows[rows != periods.containing(merged, within, within)[:, None]] = -1

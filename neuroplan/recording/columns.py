@@ -25,6 +25,13 @@ def at(place: str, index: pd.Index[Any], position: int | np.integer[Any]) -> str
     return f"{place}, {'line' if index.name == 'line' else 'row'} {index[int(position)]}"
 
 
+def as_frame(table: Any) -> Any:
+    """pynapple's IntervalSet as a table with our names. Anything else is left as it is."""
+    if hasattr(table, "as_dataframe"):
+        return table.as_dataframe().rename(columns={"start": "start_time", "end": "stop_time"})
+    return table
+
+
 def require_table(table: Any, columns: Iterable[str], place: str) -> None:
     """Refuse anything but a table that has these columns, and no column twice."""
     if not isinstance(table, pd.DataFrame):

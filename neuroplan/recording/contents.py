@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..errors import NeuroplanError, require_columns, unknown_name
 from .aligned import holds_signals, only_binned
 from .events import LIMITS, first_between, recognised_events, times_on_the_clock
-from .periods import Times
+from .periods import ALWAYS, Times
 from .signals import Signal
 
 
@@ -99,6 +99,11 @@ class Contents:
         if self.binned is not None:
             return np.full(len(self.units), holds_signals(self.binned))
         return self.units.index.isin(list(self.signals))
+
+    @property
+    def periods_observed(self) -> dict[str, Times]:
+        """`observed`, with every unit listed."""
+        return {unit: (self.observed or {}).get(unit, ALWAYS) for unit in self.units.index}
 
     def event_times(self, event: str) -> Times:
         """When the event happened on each trial, or NaN. "onset" and "onset_time" are the same event.

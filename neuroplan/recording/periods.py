@@ -1,5 +1,7 @@
 """Periods of time, each a row of (start, stop) in seconds."""
 
+from collections.abc import Callable, Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -7,7 +9,7 @@ Times = NDArray[np.float64]
 
 # Spikes and events often share a sampling grid, so rounding must not decide which side of an edge one is on.
 TOLERANCE = 1e-9
-ALWAYS = ((-np.inf, np.inf),)
+ALWAYS = np.array([[-np.inf, np.inf]])
 
 
 def merge(periods: ArrayLike) -> Times:
@@ -20,6 +22,12 @@ def merge(periods: ArrayLike) -> Times:
     reach = np.maximum.accumulate(rows[:, 1])
     gap = rows[1:, 0] > reach[:-1] + TOLERANCE
     return np.column_stack([rows[np.r_[True, gap], 0], reach[np.r_[gap, True]]])
+
+
+def union(by_unit: Mapping[str, Times]) -> Times:
+    """The time in any unit's periods."""
+    distinct = {id(each): each for each in by_unit.values()}
+    return merge(np.vstack([np.empty((0, 2)), *distinct.values()]))
 
 
 def without(periods: ArrayLike, excluded: ArrayLike) -> Times:
@@ -44,6 +52,13 @@ def overlapping(merged: Times, spans: Times) -> NDArray[np.bool_]:
 def slack(times: Times) -> Times:
     """`TOLERANCE`, or more on a clock that is so far along, as Unix time is, that its rounding is coarser."""
     return np.asarray(np.fmax(TOLERANCE, 2 * np.spacing(np.abs(times))))
+
+
+def once_each[Result](function: Callable[[Times], Result], by_unit: Mapping[str, Times]) -> dict[str, Result]:
+    """The function of each unit's periods. Many units share one array, and so share the result too."""
+    distinct = {id(each): each for each in by_unit.values()}
+    results = {key: function(each) for key, each in distinct.items()}
+    return {unit: results[id(each)] for unit, each in by_unit.items()}
 
 
 def _gaps(periods: ArrayLike) -> Times:

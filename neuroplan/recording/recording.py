@@ -18,7 +18,7 @@ from .binning import Window, count_spikes, mean_rates, window_edges
 from .channels import Signals, signals_by_channel
 from .contents import Contents
 from .mapped import page_out
-from .periods import Times, slack
+from .periods import ALWAYS, Times, slack
 from .signals import signal_means
 from .spikes import Spikes, stated_periods, trains_by_unit
 
@@ -109,8 +109,9 @@ class Recording(Contents):
 
     def aligned_spikes(self, unit: str, event: str, window: Window) -> dict[int, Times]:
         """One unit's spike times from the event, by trial. Trials whose count is NaN are left out."""
-        counts = self.select(units=[unit]).counts(event, window).to_numpy()[:, 0]
         spikes, zeros = self.spikes(unit), self.event_times(event)
+        edges, observed = zeros[:, None] + window_edges(window), (self.observed or {}).get(unit, ALWAYS)
+        counts = count_spikes([spikes], {unit: observed}, edges, self._midst)[:, 0, 0]
         firsts = np.searchsorted(spikes, zeros + window[0] - slack(zeros + window[0]))
         return {
             trial: spikes[firsts[trial] :][: int(counts[trial])] - zeros[trial]
@@ -209,16 +210,20 @@ class Recording(Contents):
                 f"{channels[0]!r} is a continuous signal, and has no spikes; use psth or mean_activity"
             )
 
+    @property
+    def _midst(self) -> Times | None:
+        """A time in each simulated trial. They are separate runs: the next on the clock is not this one's aftermath."""
+        if not self.metadata.get("simulated"):
+            return None
+        return (self.event_times("start") + self.event_times("stop")) / 2
+
     def _binned_activity(self, event: str, edges: Times) -> NDArray[np.float64]:
         """(trial, bin, unit): neurons' counts and channels' means."""
         if self.binned is not None:
             return aligned.pooled(self.binned, event, edges)
-        observed = [(self.observed or {}).get(unit) for unit in self.units.index]
-        # Simulated trials are separate runs: the next on the clock is not this one's aftermath.
-        simulated = self.metadata.get("simulated")
-        within = (self.event_times("start") + self.event_times("stop")) / 2 if simulated else None
         edges = self.event_times(event)[:, None] + edges
-        activity = count_spikes([self.train(row) for row in range(len(self.units))], observed, edges, within)
+        trains = [self.train(row) for row in range(len(self.units))]
+        activity = count_spikes(trains, self.periods_observed, edges, self._midst)
         for name, means in signal_means(self.signals, edges).items():
             row = self.units.index.get_loc(name)
             activity[..., row] = np.where(np.isnan(activity[..., row]), np.nan, means)
@@ -282,6 +287,6 @@ def _rows(kind: str, selection: Any, length: int) -> NDArray[np.intp]:
     if isinstance(selection, pd.Series) and selection.dtype == "boolean":
         selection = selection.to_numpy(dtype=bool, na_value=False)
     try:
-        return np.atleast_1d(np.arange(length)[selection])
+        return np.array(np.arange(length)[selection], ndmin=1)
     except IndexError as error:
         raise NeuroplanError(f"cannot select these from the {length} {kind}: {error}") from None

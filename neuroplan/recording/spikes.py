@@ -29,15 +29,9 @@ def trains_by_unit(
         return _trains_of_table(spikes, place, per_second)
     if isinstance(spikes, str) or not isinstance(spikes, Iterable):
         raise NeuroplanError(f"{place} must be a table, or each unit's times, not {type(spikes).__name__}")
-    trains = list(spikes.values() if isinstance(spikes, Mapping) else spikes)
-    if not isinstance(spikes, Mapping) and any(np.isscalar(train) for train in trains):
-        raise NeuroplanError(f"{place} must hold an array of times for each unit; put one unit's in a list")
-    names = unit_names(spikes) if isinstance(spikes, Mapping) else _own_names(trains)
-    if len(set(names)) < len(names):
-        raise NeuroplanError(f"{place}: two units have the same name, among {names[:12]}")
     return {
         name: train_in_seconds(f"{place} of unit {name!r}", train, per_second, padded=padded)
-        for name, train in zip(names, trains, strict=True)
+        for name, train in _by_name(spikes, place).items()
     }
 
 
@@ -50,10 +44,9 @@ def stated_periods(spikes: Spikes) -> dict[str, Times]:
         return {} if np.isin(support, spiked).all() else dict.fromkeys(unit_names(spikes), support)
     if spikes is None or isinstance(spikes, pd.DataFrame):
         return {}
-    names = unit_names(spikes) if isinstance(spikes, Mapping) else _own_names(list(spikes))
     return {
         name: np.array([[float(limit.rescale("s")) for limit in (train.t_start, train.t_stop)]])
-        for name, train in zip(names, spikes.values() if isinstance(spikes, Mapping) else spikes, strict=True)
+        for name, train in _by_name(spikes, "spikes").items()
         if hasattr(train, "t_stop")
     }
 
@@ -69,10 +62,20 @@ def pack(trains: Iterable[ArrayLike]) -> tuple[Times, NDArray[np.int64]]:
     return times, offsets
 
 
-def _own_names(trains: Sequence[Any]) -> list[str]:
-    """Neo's names for the trains, if they tell them apart, and otherwise their positions."""
-    names = [getattr(train, "name", None) for train in trains]
-    return unit_names(names if None not in names and len(set(names)) == len(names) else range(len(trains)))
+def _by_name(spikes: Iterable[Any], place: str) -> dict[str, Any]:
+    """Trains in a list go by Neo's names, if those tell them apart, and otherwise by their positions."""
+    if not isinstance(spikes, Mapping):
+        trains = list(spikes)
+        if any(map(np.isscalar, trains)):
+            raise NeuroplanError(
+                f"{place} must hold an array of times for each unit; put one unit's in a list"
+            )
+        named = {getattr(train, "name", None): train for train in trains}
+        spikes = named if None not in named and len(named) == len(trains) else dict(enumerate(trains))
+    names = unit_names(spikes)
+    if len(set(names)) < len(names):
+        raise NeuroplanError(f"{place}: two units have the same name, among {names[:12]}")
+    return dict(zip(names, spikes.values(), strict=True))
 
 
 def _trains_of_table(spikes: pd.DataFrame, place: str, per_second: float) -> dict[str, Times]:

@@ -22,9 +22,9 @@ from neuroplan.study.checking import as_table, converted, defaults
 from neuroplan.study.model_file import as_data, conditions_file, read_conditions, read_model, write_model
 from neuroplan.study.paths import covers, value_at, with_value
 from neuroplan.tasks import conditions
+from neuroplan.tasks.builtin import BUILT_IN
 from neuroplan.tasks.game import Game
 from neuroplan.tasks.pavlovian import Pavlovian
-from neuroplan.tasks.registry import BUILT_IN
 from neuroplan.tasks.restating import by_names, in_force
 from neuroplan.tasks.task import Task
 from neuroplan.tasks.worlds import input_names, shown_inputs

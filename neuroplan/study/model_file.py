@@ -18,7 +18,7 @@ from neuroplan.recording.files import AnyPath, atomic_path, reading
 from neuroplan.recording.readers.cells import tidy_name
 from neuroplan.recording.readers.numbers import Spelling
 from neuroplan.recording.readers.sources import TableReader
-from neuroplan.tasks.registry import BUILT_IN
+from neuroplan.tasks.builtin import BUILT_IN
 
 MOST_BYTES = 20_000_000
 

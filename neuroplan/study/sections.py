@@ -18,8 +18,8 @@ from neuroplan.study.checking import (
     settings_object,
     signature,
 )
+from neuroplan.tasks.builtin import BUILT_IN
 from neuroplan.tasks.hidden import NamedObservations
-from neuroplan.tasks.registry import BUILT_IN
 from neuroplan.tasks.restating import IN_ARRAYS
 from neuroplan.tasks.rewards import MoveRewards
 from neuroplan.tasks.task import Task

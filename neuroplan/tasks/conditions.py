@@ -38,7 +38,8 @@ def as_table(conditions: Conditions) -> pd.DataFrame:
         raise NeuroplanError(f"conditions must be a table with a column for each input: {error}") from None
     if len(table) == 0:
         raise NeuroplanError("conditions has no rows")
-    for column in table.columns[table.columns.duplicated()]:
+    if table.columns.has_duplicates:
+        column = table.columns[table.columns.duplicated()][0]
         raise NeuroplanError(f"conditions has two columns named {column!r}")
     return table
 
@@ -52,7 +53,8 @@ def repeated(table: pd.DataFrame, trials: int) -> pd.DataFrame:
 
 def numbers_in(table: pd.DataFrame, column: str) -> Floats:
     values = pd.to_numeric(table[column], errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    for row in np.flatnonzero(~np.isfinite(values))[:1]:
+    if not np.isfinite(values).all():
+        row = np.isfinite(values).argmin()
         value = table[column].tolist()[row]
         raise NeuroplanError(f"conditions: {column} in row {row} is {value!r}, not a finite number")
     return values
@@ -60,7 +62,8 @@ def numbers_in(table: pd.DataFrame, column: str) -> Floats:
 
 def positions_in(table: pd.DataFrame, column: str, names: list[str]) -> NDArray[np.intp]:
     positions = pd.Index(names).get_indexer(pd.Index(table[column].astype(str)))
-    for row in np.flatnonzero(positions < 0)[:1]:
+    if (positions < 0).any():
+        row = positions.argmin()
         raise unknown_name("value", table[column].tolist()[row], names, f"conditions: {column} in row {row}")
     return positions
 

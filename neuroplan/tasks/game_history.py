@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from neuroplan.errors import NeuroplanError
-from neuroplan.tasks.game import Game, Indices, Names, indices_of
+from neuroplan.tasks.game import Game, Indices
+from neuroplan.tasks.game_tables import Names, indices_of
 from neuroplan.tasks.parsing import Floats
 
 
@@ -73,7 +74,8 @@ def _require_allowed(game: Game, actions: Indices) -> None:
     allowed = np.ones((*actions.shape[:-1], len(game.policies)), bool)
     for step in range(actions.shape[-1]):
         remaining = allowed & agreeing_policies(game, step, actions[..., step])
-        for agent in np.argwhere(~remaining.any(-1))[:1].tolist():
+        if not remaining.any(-1).all():
+            agent = np.argwhere(~remaining.any(-1))[0].tolist()
             options = [game.actions[each] for each in np.unique(game.policies[allowed[*agent], step])]
             after = " after the earlier actions" if step else ""
             raise NeuroplanError(
@@ -84,7 +86,8 @@ def _require_allowed(game: Game, actions: Indices) -> None:
 
 
 def _require_possible(game: Game, observations: Indices, steps_possible: Indices, condition: str) -> None:
-    for agent in np.argwhere(steps_possible < observations.shape[-1])[:1].tolist():
+    if (steps_possible < observations.shape[-1]).any():
+        agent = np.argwhere(steps_possible < observations.shape[-1])[0].tolist()
         step = int(steps_possible[*agent])
         history = observations[*agent] if observations.ndim == 2 else observations
         cause = f"cannot follow the earlier observations {condition}" if step else "cannot come first"

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from scipy.special import softmax
 
-from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
+from neuroplan.errors import NeuroplanError, require_columns, require_count, require_number
 from neuroplan.tasks.conditions import numbers_in
 from neuroplan.tasks.game import Game
 from neuroplan.tasks.parsing import Floats
@@ -54,7 +54,7 @@ def limited_offer(
     return Game.from_arrays(
         np.where(np.eye(len(states)), 1 - noise, noise / (len(states) - 1)),
         transitions,
-        _preferences(values),
+        softmax(values),
         np.full(len(states), 1 / len(states)),
         np.eye(steps, dtype=int),
         start="low",
@@ -161,8 +161,7 @@ def variable_reward_conditions(trials: pd.DataFrame) -> pd.DataFrame:
     `trials` has `cued` and `reward` (µl), as those of `datasets.dopamine_variable_reward` do. A cued trial
     without reward shows the empty cue.
     """
-    for column in ("cued", "reward"):
-        require_name("column", column, trials.columns, "trials")
+    require_columns(trials, ["cued", "reward"], "trials")
     histories = []
     for cued, reward in zip(numbers_in(trials, "cued"), numbers_in(trials, "reward"), strict=True):
         lead_in = ["cue", "delay"] if reward else ["empty cue", "empty delay"]
@@ -182,7 +181,7 @@ def _pavlovian(
     return Game.from_arrays(
         np.eye(len(states)),
         transitions[None],
-        _preferences([outcomes.get(state, 0) for state in states]),
+        softmax([float(outcomes.get(state, 0)) for state in states]),
         np.arange(len(states)) == 0,
         steps=_CONDITIONING_STEPS,
         states=states,
@@ -197,11 +196,6 @@ def _while_waiting(cues: Sequence[str], cued: float, reward: str, uncued: float)
     uncued = require_number("uncued", uncued, least=0, most=1)
     nothing = 1 - require_number("cued + uncued", cued + uncued, most=1)
     return dict.fromkeys(cues, cued / len(cues)) | {reward: uncued, "no reward": nothing}
-
-
-def _preferences(utilities: ArrayLike) -> Floats:
-    values = np.asarray(utilities, dtype=np.float64)
-    return np.asarray(np.exp(values - np.logaddexp.reduce(values)))
 
 
 def _numbers(place: str, values: Sequence[float], **limits: float) -> Floats:

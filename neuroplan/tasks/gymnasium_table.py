@@ -4,10 +4,9 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from neuroplan.errors import NeuroplanError
-from neuroplan.tasks.parsing import start_distribution
+from neuroplan.tasks.parsing import by_row, start_distribution
 
 
 class _Outcome(NamedTuple):
@@ -51,10 +50,9 @@ def gymnasium_arguments(env: Any, start: Any) -> dict[str, Any]:
                 chances[entry] += chance
                 rewards[entry] = reward
 
-    shape, entries = (len(names) * actions, len(names)), tuple(np.array(list(chances)).reshape(-1, 2).T)
     return {
-        "transitions": sparse.csr_array((list(chances.values()), entries), shape=shape),
-        "rewards": sparse.csr_array((list(rewards.values()), entries), shape=shape),
+        "transitions": by_row(chances, len(names), actions),
+        "rewards": by_row(rewards, len(names), actions),
         "start": np.pad(start, (0, len(copies))) if np.ndim(start) == 1 else start,
         "states": names,
         "name": getattr(getattr(env, "spec", None), "id", type(bare).__name__),
@@ -75,9 +73,8 @@ def _outcomes(env: Any) -> list[list[list[_Outcome]]]:
             ]
             for state in range(len(env.P))
         ]
-        if {each.state for moves in table for listed in moves for each in listed} <= set(
-            range(len(table))
-        ) and table:
+        arrivals = {each.state for moves in table for listed in moves for each in listed}
+        if table and arrivals <= set(range(len(table))):
             return table
     except AttributeError, LookupError, TypeError, ValueError:
         pass

@@ -1,6 +1,6 @@
 """Hidden states. The beliefs that an agent can come to hold are the states of an ordinary task."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -134,18 +134,17 @@ def _explore(
         return bytes((np.rint(belief / resolution) + (belief > 0)).tobytes())
 
     found, numbers, following = [(start, 0)], {key(start): 0}, {}
-    chances = Counter[tuple[int, int]]()
+    chances = defaultdict[tuple[int, int], float](float)
     for number, (belief, step) in enumerate(found):  # It grows as beliefs are found.
         for action, signal, chance, updated in process.updates(belief) if step != horizon else ():
             to = following[number, action, signal] = numbers.setdefault(key(updated), len(found))
             if to == len(found):
                 found.append((updated, step + 1))
-            chances[number * len(process.actions) + action, to] += chance  # type: ignore[assignment]
+            chances[number * len(process.actions) + action, to] += chance
         if len(found) > most:
             return None
     probabilities = np.array([belief for belief, _ in found])
-    shape = (len(found) * len(process.actions), len(found))
-    transitions = sparse.csr_array((list(chances.values()), tuple(np.array(list(chances)).T)), shape=shape)
+    transitions = parsing.by_row(chances, len(found), len(process.actions))
     return Beliefs(_names(probabilities, process.states), probabilities, transitions, following, resolution)
 
 

@@ -71,7 +71,7 @@ def outcomes_of(outcomes: Outcomes, place: str) -> Mapping[str, float]:
 
 def transitions_by_name(moves: Moves, states: Sequence[str], actions: Sequence[str]) -> sparse.csr_array:
     index = {state: position for position, state in enumerate(states)}
-    matrix = sparse.dok_array((len(states) * len(actions), len(states)))
+    entries = {}
     for state, by_action in as_mapping("transitions", moves).items():
         for action, outcomes in as_mapping(f"transitions from {state!r}", by_action).items():
             place = f"transitions from {state!r} under {action!r}"
@@ -81,10 +81,17 @@ def transitions_by_name(moves: Moves, states: Sequence[str], actions: Sequence[s
                     raise unknown_name("state", name, states, place)
             row = index[state] * len(actions) + require_name("action", action, actions, place)
             for following, chance in chances.items():
-                matrix[row, index[following]] = require_number(f"{place} to {following!r}", chance)
+                entries[row, index[following]] = require_number(f"{place} to {following!r}", chance)
             if not any(chances.values()):
                 raise NeuroplanError(f"{place} sum to 0, not 1")
-    return checked_transitions(matrix.tocsr(), states, actions)
+    return checked_transitions(by_row(entries, len(states), len(actions)), states, actions)
+
+
+def by_row(entries: Mapping[tuple[int, int], float], states: int, actions: int) -> sparse.csr_array:
+    """A matrix laid out as transitions are, from its entries by (row, next state)."""
+    rows, columns = np.array(list(entries), np.int32).reshape(-1, 2).T
+    values = np.array(list(entries.values()), np.float64)
+    return sparse.csr_array((values, (rows, columns)), shape=(states * actions, states))
 
 
 def checked_transitions(
@@ -99,14 +106,16 @@ def checked_transitions(
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     rows = entry_rows(matrix)
-    for entry in np.flatnonzero(~(matrix.data >= 0))[:1]:
+    if not (matrix.data >= 0).all():
+        entry = (matrix.data >= 0).argmin()
         raise NeuroplanError(
             f"{place(rows[entry])} give {states[matrix.indices[entry]]!r} the probability "
             f"{matrix.data[entry]:g}; it must be a number from 0 to 1, not negative or NaN"
         )
     sums = np.bincount(rows, matrix.data, matrix.shape[0])
-    for row in np.flatnonzero((sums > 0) & (np.abs(sums - 1) > SUM_TOLERANCE))[:1]:
-        raise NeuroplanError(f"{place(int(row))} sum to {sums[row]:.6g}, not 1")
+    wrong = (sums > 0) & (np.abs(sums - 1) > SUM_TOLERANCE)
+    if wrong.any():
+        raise NeuroplanError(f"{place(int(wrong.argmax()))} sum to {sums[wrong][0]:.6g}, not 1")
     matrix.data /= sums[rows]
     return matrix
 
@@ -131,7 +140,8 @@ def per_state(name: str, values: object, states: Sequence[str], default: Floats 
         raise NeuroplanError(
             f"{name} must have one number for each of {len(states)} states, not {array.shape}"
         )
-    for state in np.flatnonzero(~np.isfinite(array))[:1]:
+    if not np.isfinite(array).all():
+        state = int(np.isfinite(array).argmin())
         kind = "NaN" if np.isnan(array[state]) else "infinite"
         raise NeuroplanError(f"{name}: the value for {states[state]!r} is {kind}; it must be a finite number")
     return array

@@ -63,6 +63,11 @@ class Process:
         return np.asarray(~self.offered.any(axis=1))
 
     @cached_property
+    def is_left_to_chance(self) -> bool:
+        """Whether some action can lead to more than one state."""
+        return bool((self.transitions.data < 1).any())
+
+    @cached_property
     def variant_transitions(self) -> dict[str, dict[str, sparse.csr_array]]:
         """The whole transition matrix at each level of each variant."""
         matrices: dict[str, dict[str, sparse.csr_array]] = {}

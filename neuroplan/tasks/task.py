@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -160,7 +161,8 @@ class Task(Process):
             object.__setattr__(self, "learning", amended(Learning(), self.learning, "learning"))
         size = (self.horizon or 1) * self.transitions.shape[0]
         require_count("steps × states × actions", size, most=MOST_POLICY_ENTRIES)
-        for state in np.flatnonzero((self.start > 0) & self.terminal)[:1]:
+        if self.start[self.terminal].any():
+            state = (self.start * self.terminal).argmax()
             raise NeuroplanError(f"start: {self.states[state]!r} is terminal; it offers no action")
         if not callable(self.utility):
             require_name("utility", self.utility, UTILITY_NAMES)
@@ -342,6 +344,4 @@ class Task(Process):
         return f"Task({self.name!r}: {size}, {horizon}{discount})"
 
     def _repr_html_(self) -> str:
-        from html import escape
-
         return f"<p><b>{escape(repr(self))}</b></p>{self.moves().to_html(index=False, max_rows=24)}"

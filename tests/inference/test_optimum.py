@@ -145,3 +145,9 @@ def test_the_endless_tiger_problem_has_its_published_value():
     assert npl.solve(task).expected_return == pytest.approx(19.37, abs=0.005)
     with pytest.raises(NeuroplanError, match="after 'a0' in 's0' sum to 2"):
         task.replace(observations=2 * seen)
+
+
+@pytest.mark.parametrize("value_of", [npl.expected_return, npl.evaluate])
+def test_a_policy_with_a_negative_probability_is_refused(value_of):
+    with pytest.raises(npl.NeuroplanError, match=r"cannot have -0\.5"):
+        value_of(npl.tasks.two_lever(), [[1.5, -0.5], [0, 0], [0, 0]])

@@ -14,7 +14,7 @@ import pytest
 import xarray as xr
 
 import neuroplan as npl
-from neuroplan.recording.readers import nwb_ours
+from neuroplan.recording.readers.nwb import ours
 
 ODD_COLUMNS = {
     "small": np.array([1, 2, 3], dtype=np.uint8),
@@ -113,7 +113,7 @@ def test_arrays_on_disk_are_never_held_in_memory(simulation, tmp_path, monkeypat
     times = np.memmap(tmp_path / "times", np.float64, "w+", shape=5_000_000)
     times[:] = np.arange(len(times))
     large = replace(simulation, spike_times=times, spike_offsets=np.array([0, 0, 0, len(times)]))
-    monkeypatch.setattr(nwb_ours, "_MAPPED_BYTES", 1000)
+    monkeypatch.setattr(ours, "_MAPPED_BYTES", 1000)
     simulation.save(tmp_path / "warm.nwb")
     tracemalloc.start()
     large.save(tmp_path / "run.nwb")

@@ -187,7 +187,7 @@ def _with_typed_labels(table: pd.DataFrame, spelling: Spelling, decimal: str) ->
             rows = codes.astype(rows.dtype)[rows]
         table[name] = pd.Categorical.from_codes(rows, values, validate=False)
     if all(table[name].hasnans for name in table):
-        table = table.dropna(how="all").copy()
+        table = table.dropna(how="all")
     for name in table.select_dtypes("category").columns.drop("unit", errors="ignore"):
         table[name] = table[name].astype(object).infer_objects()
     require_no_summary(table)

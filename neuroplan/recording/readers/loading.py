@@ -9,7 +9,7 @@ from ...errors import NeuroplanError
 from ..assemble import Observed, assemble, own_trials
 from ..files import AnyPath, reading
 from ..recording import Recording
-from .nwb import read_nwb, with_our_names
+from .nwb.opening import read_nwb, with_our_names
 from .phy import LANDMARK, read_phy
 from .time_units import TimeUnit, TimeUnits
 

@@ -12,6 +12,8 @@ import pandas as pd
 from ...errors import NeuroplanError, require_name
 from .cells import Layout, expected_names
 
+_ADVICE = "Name a matrix's columns with `names`; save a MATLAB table as table2struct(t, 'ToScalar', true)"
+
 
 def read_matlab(path: Path, kind: str, layout: Layout, variable: str | None) -> pd.DataFrame:
     """The table in the given variable; or else in the one named `kind`, or the one with the right fields.
@@ -46,9 +48,6 @@ def read_matlab(path: Path, kind: str, layout: Layout, variable: str | None) -> 
             {"unit": units, "time": np.concatenate([train for train in trains if len(train)])}
         )
     raise NeuroplanError(f"{name!r} is not a struct. {_ADVICE}")
-
-
-_ADVICE = "Name a matrix's columns with `names`; save a MATLAB table as table2struct(t, 'ToScalar', true)"
 
 
 def _parts(value: Any, name: str) -> Iterator[tuple[str, Any]]:

@@ -46,7 +46,7 @@ def typed(cells: pd.DataFrame, spelling: Spelling, separator: str) -> pd.DataFra
     """The table with each column as what it holds."""
     decimal = decimal_mark(cells, spelling, separator)
     columns = {name: typed_column(cells[name], spelling, decimal) for name in cells}
-    return pd.DataFrame(columns, index=cells.index).dropna(how="all").copy()
+    return pd.DataFrame(columns, index=cells.index).dropna(how="all")
 
 
 def typed_column(cells: pd.Series[str], spelling: Spelling, decimal: str) -> pd.Series[Any]:

@@ -1,7 +1,7 @@
 """One table from a file of any format, or from memory, with our names for its columns and labels."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ import pandas as pd
 
 from ...errors import NeuroplanError
 from ...tasks.vocabulary import OFFERS, SPELLINGS
-from ..columns import at, require_table, unit_names
+from ..columns import as_frame, at, require_table, unit_names
 from ..events import USUAL_EVENTS
 from ..files import reading
 from ..trials import RESPONSE_TIMES
@@ -87,6 +87,9 @@ class TableReader:
             )
         return dict(table.items())
 
+    def our_names(self, theirs: Iterable[object]) -> list[str]:
+        return [self.ours.get(name, name) for name in map(tidy_name, theirs)]
+
     def _read(self, kind: str, source: Any, layout: Layout, spelling: Spelling) -> pd.DataFrame:
         def rename(table: pd.DataFrame) -> pd.DataFrame:
             header = list(map(str, table.columns))
@@ -118,7 +121,7 @@ class TableReader:
             return read_delimited(Path(source), layout, spelling, rename, self.encoding)
 
     def _renamed(self, kind: str, table: pd.DataFrame, *, keep_names: bool) -> pd.DataFrame:
-        names = [self.ours.get(name, name) for name in map(tidy_name, table.columns)]
+        names = self.our_names(table.columns)
         self.seen |= set(map(tidy_name, table.columns))
         if keep_names:
             kept = zip(names, table.columns, strict=True)
@@ -135,7 +138,7 @@ class TableReader:
             if self.spelling.missing and column.dtype.kind in "OU":
                 table[name] = column = column.mask(column.isin(self.spelling.missing)).infer_objects()
             if name in self.spelling.text:
-                table[name] = column.astype(str).mask(column.isna())
+                table[name] = column.astype(str)
         return table
 
 
@@ -175,8 +178,7 @@ def _come_first(names: list[str], table: pd.DataFrame) -> bool:
 
 
 def _frame(kind: str, source: Any) -> pd.DataFrame:
-    if hasattr(source, "as_dataframe"):
-        source = source.as_dataframe().rename(columns={"start": "start_time", "end": "stop_time"})
+    source = as_frame(source)
     if isinstance(source, pd.DataFrame):
         is_column = (
             tidy_name(source.index.name) in ("unit", "trial", "time") and source.index.name not in source
@@ -206,7 +208,7 @@ def _respelt(place: str, table: pd.DataFrame) -> pd.DataFrame:
             spelling = {_folded(label): label for label in [*reversed(found), *words]}
             changes = {label: spelling[_folded(label)] for label in found if label not in spelling.values()}
             if changes:
-                table[name] = table[name].astype(object).replace(changes).astype(str).mask(table[name].isna())
+                table[name] = table[name].astype(object).replace(changes).astype(str)
     for name in filter(_TOLD_APART.fullmatch, table.columns):
         column = table[name]
         names = pd.Series(

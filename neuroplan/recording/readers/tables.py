@@ -85,10 +85,8 @@ def read_tables(
     """
     sources = dict(zip(_KINDS, (trials, spikes, units, signals, observed), strict=True))
     time_units = TimeUnits(time_unit, spike_time_unit, signal_time_unit)
-    _require_what_they_describe(
-        spikes=(spikes, {"spike_time_unit": spike_time_unit, "relative_to": relative_to, "wide": wide}),
-        signals=(signals, {"signal_time_unit": signal_time_unit}),
-    )
+    _require_given("spikes", spikes, spike_time_unit=spike_time_unit, relative_to=relative_to, wide=wide)
+    _require_given("signals", signals, signal_time_unit=signal_time_unit)
     has_activity = spikes is not None or signals is not None
     if not clock and (has_activity or events):
         raise NeuroplanError(
@@ -115,7 +113,7 @@ def read_tables(
     table = reader.table("trials", trials, LIMITS if has_activity else (), LIMITS)
     if not clock:
         table = table.drop(columns=[name for name in table if str(name).endswith("_time")])
-    events = None if events is None else [ours.get(name, name) for name in map(tidy_name, _listed(events))]
+    events = None if events is None else reader.our_names(_listed(events))
     table = _checked(table, place, time_units, events or (), None if missing is None else codes)
     check_text(table.drop(columns=text, errors="ignore"), place)
     unit_table = None if units is None else reader.table("units", units, ("unit",))
@@ -137,7 +135,7 @@ def read_tables(
     for name in ours:
         require_name("column", name, sorted(reader.seen), "columns")
     for name in text:
-        require_name("column", name, [ours.get(each, each) for each in sorted(reader.seen)], "text")
+        require_name("column", name, reader.our_names(sorted(reader.seen)), "text")
 
     metadata = dict(metadata or {})
     if "start_time" not in table:
@@ -158,16 +156,10 @@ def _listed(given: Any) -> list[Any]:
     return [] if given is None else [given] if np.isscalar(given) else list(given)
 
 
-def _require_what_they_describe(**tables: tuple[Any, Mapping[str, Any]]) -> None:
-    idle = [
-        (name, kind)
-        for kind, (source, options) in tables.items()
-        if source is None
-        for name in options
-        if options[name]
-    ]
-    if idle:
-        raise NeuroplanError("{} describes the {}, but none are given".format(*idle[0]))
+def _require_given(kind: str, source: object, **options: object) -> None:
+    for name, value in options.items():
+        if value and source is None:
+            raise NeuroplanError(f"{name} describes the {kind}, but none are given")
 
 
 def _by_kind[T](
@@ -215,16 +207,13 @@ def _trains(
     """Each unit's times in seconds, and the periods of observation that Neo's or pynapple's trains state."""
     place = place_of("spikes", spikes)
     is_table = is_file(spikes) or isinstance(spikes, pd.DataFrame)
+    # A dictionary's keys are either columns or units.
+    has_columns = isinstance(spikes, Mapping) and {"unit", "time"} & set(reader.our_names(spikes))
     if wide and is_table:
         spikes = reader.wide(spikes)
-    elif is_table or (not wide and isinstance(spikes, Mapping) and _names_columns(reader, spikes)):
+    elif is_table or (has_columns and not wide):
         spikes = reader.table("spikes", spikes, ("unit", "time"))
     return trains_by_unit(spikes, place, per_second, padded=True), stated_periods(spikes)
-
-
-def _names_columns(reader: TableReader, source: Mapping[Any, Any]) -> bool:
-    """Whether a dictionary's keys are columns, rather than units."""
-    return any(reader.ours.get(name, name) in ("unit", "time") for name in map(tidy_name, source))
 
 
 def _signals(reader: TableReader, signals: Any, per_second: float, codes: Sequence[Any]) -> dict[str, Signal]:

@@ -51,15 +51,14 @@ def to_pynapple(recording: Contents) -> dict[str, Any]:
     units = recording.units.iloc[rows]
     limits = np.r_[starts, stops, recording.spike_times]
     session = periods.merge([(limits.min(), limits.max())])
-    observed = [(recording.observed or {}).get(unit, periods.ALWAYS) for unit in units.index]
-    distinct = {id(spans): spans for spans in observed}
-    gaps = {key: periods.without(session, spans) for key, spans in distinct.items()}
-    supports = {key: nap.IntervalSet(periods.without(session, spans)) for key, spans in gaps.items()}
+    gaps = periods.once_each(lambda each: periods.without(session, each), recording.periods_observed)
+    gaps = {unit: gaps[unit] for unit in units.index}
+    supports = periods.once_each(lambda each: nap.IntervalSet(periods.without(session, each)), gaps)
     exported["spikes"] = {
-        unit: nap.Ts(np.array(recording.train(row)), time_support=supports[id(spans)])
-        for row, unit, spans in zip(rows, units.index, observed, strict=True)
+        unit: nap.Ts(np.array(recording.train(row)), time_support=supports[unit])
+        for row, unit in zip(rows, units.index, strict=True)
     }
-    shared = periods.without(session, np.vstack([np.empty((0, 2)), *gaps.values()]))
+    shared = periods.without(session, periods.union(gaps))
     if len(units) and len(shared):
         exported["units"] = nap.TsGroup(
             dict(enumerate(exported["spikes"].values())),
@@ -80,8 +79,8 @@ def to_neo(recording: Contents) -> Any:
     block.groups.extend(groups)
     starts, stops = recording.event_times("start"), recording.event_times("stop")
     trains = {row: recording.train(row) for row in _neurons(recording)}
-    observed = [(recording.observed or {}).get(unit, periods.ALWAYS) for unit in recording.units.index]
-    seen = [periods.containing(periods.merge(spans), starts, stops) >= 0 for spans in observed]
+    observed = periods.once_each(periods.merge, recording.periods_observed)
+    seen = periods.once_each(lambda each: periods.containing(each, starts, stops) >= 0, observed)
     events = _trial_events(recording)
     for trial, labels in enumerate(recording.trials.to_dict("records")):
         start, stop = starts[trial], stops[trial]
@@ -95,7 +94,7 @@ def to_neo(recording: Contents) -> Any:
         for row, group in enumerate(groups):
             if row not in trains:
                 _add_signal(neo, segment, group, recording.signals[group.name], start, stop)
-            elif seen[row][trial]:
+            elif seen[group.name][trial]:
                 own = np.array(trains[row][slice(*np.searchsorted(trains[row], [start, stop]))])
                 segment.spiketrains.append(
                     cut := neo.SpikeTrain(own, stop, "s", t_start=start, name=group.name)

@@ -20,7 +20,6 @@ from pynwb.misc import Units
 
 from ..._version import __version__
 from ...errors import NeuroplanError
-from .. import periods
 from ..contents import Contents
 from ..events import LIMITS
 from ..files import AnyPath, atomic_path
@@ -32,8 +31,8 @@ _BLOCK_BYTES = 16 << 20
 # NCBI's taxon "unidentified", and an age of nought days or more. DANDI asks for both even if they are unknown.
 _UNKNOWN_SPECIES = "http://purl.obolibrary.org/obo/NCBITaxon_32644"
 _UNKNOWN_AGE = "P0D/"
-# Names that NWB or pynapple would reject, or read as something else.
 _MOST_STEP_COLUMNS = 250
+# Names that NWB or pynapple would reject, or read as something else.
 _TAKEN = re.compile(r"id|index|rate|start|end|unit_name|column_\d+|.*_(index|times)")
 
 # Empty datasets, each with the array that will fill it.
@@ -205,7 +204,7 @@ def _add_units(nwb: Any, recording: Contents, pending: Pending) -> tuple[list[An
         times = _later(recording.spike_times, pending)
         columns += _ragged("spike_times", "Spike times in seconds", times, recording.spike_offsets[1:])
     if observed:
-        spans = [observed.get(unit, periods.ALWAYS) for unit in units.index]
+        spans = list(recording.periods_observed.values())
         # A copy for each unit would grow as units × trials.
         if len(spans[0]) and all(each is spans[0] for each in spans):
             limits = np.asarray(spans[0], dtype=np.float64).T

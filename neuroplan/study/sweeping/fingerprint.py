@@ -13,7 +13,7 @@ from joblib.hashing import NumpyHasher
 
 from neuroplan.errors import NeuroplanError
 
-_LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), Path(__file__).parents[2])
+_LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), str(Path(__file__).parents[2]))
 # What Python itself keeps in a class. The first holds the class's line number.
 _BOOKKEEPING = ("__annotate_func__", "_abc_impl")
 

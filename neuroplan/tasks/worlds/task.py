@@ -57,7 +57,7 @@ class TaskWorld(World):
         task = self.task
         if task.horizon is not None or not (task.ends & task.reachable[1]).any():
             return self.steps
-        return min(self.steps, task.depth * (_DETOURS if (task.transitions.data < 1).any() else 1))
+        return min(self.steps, task.depth * (_DETOURS if task.is_left_to_chance else 1))
 
     @property
     def inputs(self) -> list[str]:
@@ -243,7 +243,7 @@ class TaskWorld(World):
 
     @cached_property
     def _has_rare_transitions(self) -> bool:
-        return self.steps > 1 and bool((self.task.transitions.data < 1).any())
+        return self.steps > 1 and self.task.is_left_to_chance
 
     def columns(self, steps: int) -> list[str]:
         first = ["onset_time", *["start"] * self._start_varies, "choice", "rt", "choice_time"]

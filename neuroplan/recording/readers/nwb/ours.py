@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...errors import NeuroplanError
-from ..periods import Times
-from ..recording import Recording
-from ..signals import Signal
-from ..writers.encoding import ARRAYS, FORMAT_VERSION, OURS, Note, decode_column, restore_array
-from .nwb_tables import interval_rows, labels, plain
-from .nwb_units import observed_by_unit
+from ....errors import NeuroplanError
+from ...periods import Times
+from ...recording import Recording
+from ...signals import Signal
+from ...writers.encoding import ARRAYS, FORMAT_VERSION, OURS, Note, decode_column, restore_array
+from .tables import interval_rows, labels, plain
+from .units import observed_by_unit
 
 MANIFEST = f"scratch/{OURS}"
 OUR_MODULE = f"/processing/{OURS}/"

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from ..periods import Times
+from ...periods import Times
 
 _NOT_LABELS = ("spike_times", "obs_intervals", "timeseries", "waveforms", "waveform_mean", "waveform_sd")
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...errors import NeuroplanError, require_name
-from ..channels import signals_by_channel
-from ..columns import train_in_seconds
-from ..periods import Times
-from ..signals import Signal
-from .nwb_tables import groups_under, kind_of, referred, text_at
-from .nwb_units import electrode_regions, first_region
+from ....errors import NeuroplanError, require_name
+from ...channels import signals_by_channel
+from ...columns import train_in_seconds
+from ...periods import Times
+from ...signals import Signal
+from .tables import groups_under, kind_of, referred, text_at
+from .units import electrode_regions, first_region
 
 _NEURAL = re.compile(
     r"RoiResponseSeries|photometry|fluoresc|calcium|gcamp|dlight|dff|df_?over_?f", re.IGNORECASE

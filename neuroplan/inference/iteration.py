@@ -50,13 +50,12 @@ class Messages(NamedTuple):
         matrix, by_step = task.transitions, (steps + 1, len(task.states))
         alpha = np.zeros(by_step)
         alpha[0] = task.start
+        bonuses = np.bincount(entry_rows(matrix), matrix.data * added_rho(task, utility), matrix.shape[0])
         return cls(
             matrix.indptr.astype(np.uint32),
             matrix.indices.astype(np.uint32),
             matrix.data.copy(),
-            np.bincount(entry_rows(matrix), matrix.data * added_rho(task, utility), matrix.shape[0]).astype(
-                float
-            ),
+            bonuses.astype(np.float64),
             task.discount,
             np.zeros((steps, *task.offered.shape)),
             np.zeros(by_step),

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
-from neuroplan.tasks.drawing import Cell, Drawing, read_drawing
+from neuroplan.tasks.builtin.drawing import Cell, Drawing, read_drawing
 from neuroplan.tasks.parsing import as_mapping
 from neuroplan.tasks.settings import Learning
 from neuroplan.tasks.task import Task
@@ -78,8 +78,9 @@ def maze(
     }
     starts = [names[cell] for cell, mark in drawing.cells.items() if mark == _START]
     distances = _distances(moves, starts)
-    for goal in paid.keys() - distances.keys():
-        raise NeuroplanError(f"{drawing.places[goal]}: no path leads from the start to {goal!r}")
+    for goal in paid:
+        if goal not in distances:
+            raise NeuroplanError(f"{drawing.places[goal]}: no path leads from the start to {goal!r}")
     to_goal = _distances(_reversed(moves), list(paid))
     for start in starts:
         if start not in to_goal:

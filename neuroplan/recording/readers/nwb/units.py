@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...errors import NeuroplanError
-from ..periods import Times
-from .nwb_tables import cells, column_names, groups_under, kind_of, labels, plain, referred
+from ....errors import NeuroplanError
+from ...periods import Times
+from .tables import cells, column_names, groups_under, kind_of, labels, plain, referred
 
 _REGION_COLUMNS = (
     "region",

@@ -8,19 +8,18 @@ from typing import Any
 import h5py
 import pandas as pd
 
-from ...errors import NeuroplanError, require_name
-from .. import periods
-from ..assemble import Observed, assemble, check_clocks
-from ..events import LIMITS
-from ..periods import Times
-from ..recording import Recording
-from ..spikes import trains_by_unit
-from ..trials import checked_trials
-from . import nwb_series
-from .nwb_ours import MANIFEST, OUR_MODULE, our_recording
-from .nwb_tables import interval_rows, labels, text_at
-from .nwb_units import read_units, unit_tables
-from .time_units import TimeUnits
+from ....errors import NeuroplanError, require_name
+from ... import periods
+from ...assemble import Observed, assemble, check_clocks
+from ...events import LIMITS
+from ...recording import Recording
+from ...spikes import trains_by_unit
+from ...trials import checked_trials
+from ..time_units import TimeUnits
+from .ours import MANIFEST, OUR_MODULE, our_recording
+from .series import read_event_series, read_signals, time_series, usual_signals
+from .tables import interval_rows, labels, text_at
+from .units import read_units, unit_tables
 
 _SUBJECT = {"subject": "subject_id", "species": "species", "sex": "sex", "age": "age"}
 
@@ -42,7 +41,7 @@ def read_nwb(
                 "cannot be read as an NWB file: "
                 + ("it is of version 1; convert it to 2" if is_old else "it is HDF5 of another kind")
             )
-        series = nwb_series.time_series(file, skipping=OUR_MODULE)
+        series = time_series(file, skipping=OUR_MODULE)
         if MANIFEST in file:
             if signals or missing or observed is not None or time_units != TimeUnits():
                 raise NeuroplanError(
@@ -54,10 +53,12 @@ def read_nwb(
                 trials = _trials(file, trials, columns, time_units, missing)
             recording = _foreign(file, trials, series, signals, observed, time_units)
             recording = replace(recording, metadata=_metadata(file, path))
-        events = nwb_series.read_event_series(series, time_units.events)
+        events = read_event_series(series, time_units.events)
         recording = replace(recording, event_series={**recording.event_series, **events})
         if "intervals/invalid_times" in file:
-            return _excluding(recording, interval_rows(file["intervals/invalid_times"]) / time_units.events)
+            invalid = interval_rows(file["intervals/invalid_times"]) / time_units.events
+            valid = periods.once_each(lambda each: periods.without(each, invalid), recording.periods_observed)
+            return replace(recording, observed=valid)
         return recording
 
 
@@ -116,8 +117,8 @@ def _foreign(
 ) -> Recording:
     units, stored, stated = read_units(unit_tables(file))
     if signals is None:
-        signals = nwb_series.usual_signals(series, has_neurons=bool(stored))
-    channels, samples = nwb_series.read_signals(series, signals, time_units.signals)
+        signals = usual_signals(series, has_neurons=bool(stored))
+    channels, samples = read_signals(series, signals, time_units.signals)
     if trials.columns.empty and not stored and not samples:
         known = f"; its time series are {list(series)[:12]}" if series else ""
         raise NeuroplanError(f"has no trials table, no units table and no neural signal{known}")
@@ -135,10 +136,3 @@ def _metadata(file: Any, path: Path) -> dict[str, Any]:
     subject = {ours: text_at(file, f"general/subject/{theirs}") for ours, theirs in _SUBJECT.items()}
     metadata = {"source": path.name, "session": text_at(file, "general/session_id") or path.stem}
     return metadata | {key: value for key, value in subject.items() if value}
-
-
-def _excluding(recording: Recording, invalid: Times) -> Recording:
-    spans = {unit: (recording.observed or {}).get(unit, periods.ALWAYS) for unit in recording.units.index}
-    distinct = {id(each): each for each in spans.values()}
-    valid = {key: periods.without(each, invalid) for key, each in distinct.items()}
-    return replace(recording, observed={unit: valid[id(each)] for unit, each in spans.items()})

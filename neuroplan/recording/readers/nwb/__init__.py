@@ -1,0 +1,1 @@
+"""NWB files, ours and other labs', read with h5py."""
