@@ -45,7 +45,7 @@ def classify(
     """
     paradigm = with_scheme(scheme)
     chosen, sessions = paradigm.scheme, sessions_with_units(recordings, "classify")
-    of_test = list(signature(chosen.test).parameters)[3:]
+    of_test = list(signature(chosen.test).parameters)[2:]
     for option in options:
         known = [*of_test, *list(signature(paradigm.variables).parameters)[2:]]
         require_name("option", option, known, f"scheme {scheme!r}")
@@ -55,4 +55,4 @@ def classify(
         event = event or chosen.windows[0][0]
         window = window or usual_window(next(iter(sessions.values())), event, chosen.windows[0][1])
         chosen = replace(chosen, windows=[(event, window)])
-    return require_tested(chosen.classes(sessions, variables, **testing))
+    return require_tested(chosen.classifier(sessions)(variables, **testing))

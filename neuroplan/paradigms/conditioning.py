@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 
 from neuroplan.circuit.cells import CellVariety
-from neuroplan.errors import require_number
 from neuroplan.models.pavlovian.rival import fitted_rival
-from neuroplan.stats.cells.classes import UNTUNED, Scheme, Sessions, Variables, Windows
-from neuroplan.stats.cells.nulls import false_discovery_rates
+from neuroplan.stats.cells.classes import Rates, Scheme, Variables
+from neuroplan.stats.cells.nulls import discoveries
 from neuroplan.stats.cells.regression import regress
-from neuroplan.stats.sessions import numeric_variables, window_rates
+from neuroplan.stats.sessions import numeric_variables
 
 from .paradigm import Paradigm, named_columns
 
@@ -46,19 +45,18 @@ def _expected(trials: pd.DataFrame, utility: pd.Series, place: str) -> pd.Series
 
 
 def _reward_responses(
-    sessions: Sessions, variables: Variables, windows: Windows, null: str = "auto", fdr: float = 0.05
+    rates: Rates, variables: Variables, null: str = "auto", fdr: float = 0.05
 ) -> pd.DataFrame:
     """Reward and expectation compete. An error of prediction needs both, with opposite signs."""
-    fdr = require_number("fdr", fdr, above=0, most=1)
-    fit = regress({name: window_rates(each, *windows[0]) for name, each in sessions.items()}, variables, null)
+    fit = regress({name: each[0] for name, each in rates.items()}, variables, null)
     r, p = (fit[key].to_numpy().reshape(-1, 2).T for key in ("r", "p"))
-    signs = np.where([false_discovery_rates(each) <= fdr for each in p], np.sign(r), 0).astype(int)
+    signs = np.where([discoveries(each, fdr) for each in p], np.sign(r), 0).astype(int)
     is_error = signs[0] * signs[1] < 0
     best = np.where(is_error, 0, np.nan_to_num(np.abs(r * signs)).argmax(axis=0)), np.arange(r.shape[1])
     variable = pd.Series(np.array(["reward", "expectation"])[best[0]]).where(signs[best] != 0)
     return pd.DataFrame(
         {
-            "label": np.where(is_error, "prediction error", variable.astype(object).fillna(UNTUNED)),
+            "label": variable.mask(is_error, "prediction error"),
             "variable": variable,
             "sign": signs[best],
             "strength": r[best] ** 2,

@@ -46,8 +46,8 @@ def _chose_b(trials: pd.DataFrame, place: str) -> Floats:
     return np.select([outcome == "A", outcome == "B"], [0.0, 1.0], np.nan)
 
 
-def _relative_value(trials: pd.DataFrame, place: str) -> float:
-    """Choices that hardly depend on the offers can put indifference anywhere: keep to what was offered."""
+def fitted_worth(trials: pd.DataFrame, place: str) -> float:
+    """A drop of A in drops of B, within what was offered, as choices that ignore the offers can put it anywhere."""
     midpoint = fit_juice_choices(trials, place=place).midpoint
     offered = np.extract(np.isfinite(ratios := _log_ratio(trials)), ratios)
     return float(np.exp(np.clip(midpoint, offered.min(), offered.max())))
@@ -61,21 +61,23 @@ def _probit(log_ratios: bytes, chose_b: bytes, place: str) -> ChoiceFit:
 
 def juice_variables(trials: pd.DataFrame, place: str, relative_value: float | None = None) -> pd.DataFrame:
     """Offer A, offer B, chosen value (in units of B) and chosen juice (1 for A)."""
+    given = fitted_worth(trials, place) if relative_value is None else relative_value
+    return pd.DataFrame(
+        _variables(trials, place, require_number("relative_value", given, above=0)), trials.index
+    )
+
+
+def _variables(trials: pd.DataFrame, place: str, worth: float) -> dict[str, Floats]:
     chose_a = 1 - _chose_b(trials, place)
-    given = _relative_value(trials, place) if relative_value is None else relative_value
-    worth = require_number("relative_value", given, above=0)
     a, b = trials["offer_a"].to_numpy(float), trials["offer_b"].to_numpy(float)
     chosen = chose_a * worth * a + (1 - chose_a) * b
-    return pd.DataFrame(
-        np.column_stack([a, b, chosen, chose_a]),
-        trials.index,
-        ["offer A", "offer B", "chosen value", "chosen juice"],
-    )
+    return {"offer A": a, "offer B": b, "chosen value": chosen, "chosen juice": chose_a}
 
 
 def _regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
     """The variables from the offers on, the side that is chosen, and the juice once it comes."""
-    variables = {**juice_variables(trials, place), **_sides(trials, place)}
+    worth = fitted_worth(trials, place)
+    variables = _variables(trials, place, worth) | _sides(trials, place, worth)
     return _by_event(trials, {"onset": variables, **_from_the_choice_on(trials, variables)})
 
 
@@ -88,38 +90,39 @@ def _by_event(trials: pd.DataFrame, tables: Mapping[str, Any]) -> pd.DataFrame:
 
 def _sequential_regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
     """Each offer from when it is shown, and what is chosen from the second offer on."""
-    variables, a_first = juice_variables(trials, place), trials["first"].eq("A").astype(float)
-    offers, is_first = variables[["offer A", "offer B"]], np.column_stack([a_first, 1 - a_first])
-    first, second = offers * is_first, offers * (1 - is_first)
-    worth = [_relative_value(trials, place), 1]
+    worth, a_first = fitted_worth(trials, place), trials["first"].isin(["A"]).to_numpy(float)
+    variables, sides = _variables(trials, place, worth), _sides(trials, place, worth)
+    first = {"offer A": variables["offer A"] * a_first, "offer B": variables["offer B"] * (1 - a_first)}
+    second = {name: variables[name] - amount for name, amount in first.items()}
+    first_value, second_value = (worth * each["offer A"] + each["offer B"] for each in (first, second))
     by_event = {
-        "onset": first.assign(**{"chosen value": first @ worth, "juice shown": a_first}),
-        "offer_2": second.join(first.add_suffix(" replaced")).assign(
-            **{
-                "chosen value": variables["chosen value"] - first @ worth,
-                "chosen juice": variables["chosen juice"],
-                "juice shown": 1 - 2 * a_first,
-                "second value": second @ worth,
-                "chose the first": variables["chosen juice"].eq(a_first).astype(float),
-            }
-        ),
+        "onset": {**first, "chosen value": first_value, "juice shown": a_first},
+        "offer_2": {
+            **second,
+            **{f"{name} replaced": amount for name, amount in first.items()},
+            "chosen value": variables["chosen value"] - first_value,
+            "chosen juice": variables["chosen juice"],
+            "juice shown": 1 - 2 * a_first,
+            "second value": second_value,
+            "chose the first": 1.0 * (variables["chosen juice"] == a_first),
+        },
     }
-    sides = _sides(trials, place)
     later = {"go": sides} if "go_time" in trials else {}
-    return _by_event(trials, by_event | later | _from_the_choice_on(trials, {**variables, **sides}))
+    return _by_event(trials, by_event | later | _from_the_choice_on(trials, variables | sides))
 
 
-def _sides(trials: pd.DataFrame, place: str) -> dict[str, Any]:
+def _sides(trials: pd.DataFrame, place: str, worth: float) -> dict[str, Any]:
     """The side that is chosen and the value on each side, as far as the trials tell them."""
     sides: dict[str, Any] = {**numeric_variables(trials, ["choice"], place)} if "choice" in trials else {}
     if "side_a" in trials:
-        values = [
-            _relative_value(trials, place) * trials["offer_a"].to_numpy(float),
-            trials["offer_b"].to_numpy(float),
-        ]
-        a_is_left = trials["side_a"].to_numpy(object, na_value="") == "left"
-        sides["left value"], sides["right value"] = np.where(a_is_left, values, values[::-1])
+        sides["left value"], sides["right value"] = offer_values(trials, worth, "left")
     return sides
+
+
+def offer_values(trials: pd.DataFrame, worth: float, side: str) -> Floats:
+    """(2, trial): the value of the offer on this side, and of the other, in units of B."""
+    values = [worth * trials["offer_a"].to_numpy(float), trials["offer_b"].to_numpy(float)]
+    return np.where(trials["side_a"].to_numpy(object, na_value="") == side, values, values[::-1])
 
 
 def _from_the_choice_on(trials: pd.DataFrame, variables: Mapping[str, Any]) -> dict[str, Any]:
@@ -144,7 +147,7 @@ JUICE_CHOICE = Paradigm(
     split_by="outcome",
     choice_curve=juice_choice_curve,
     choice_fit=fit_juice_choices,
-    session_settings={"task.relative_value": _relative_value},
+    session_settings={"task.relative_value": fitted_worth},
 )
 SEQUENTIAL_OFFERS = replace(
     JUICE_CHOICE,

@@ -12,7 +12,7 @@ from neuroplan.stats.cells.classes import Scheme
 from neuroplan.stats.design import thirds
 from neuroplan.stats.sessions import numeric_variables
 
-from .juice import fit_juice_choices
+from .juice import fitted_worth, offer_values
 from .paradigm import Paradigm
 
 _LEARNING_RATES = np.linspace(0.05, 1, 20)
@@ -39,9 +39,7 @@ def value_variables(trials: pd.DataFrame, place: str, values: Sequence[str] | No
         if both.shape[1] != 2:
             raise NeuroplanError(f"{place}: values must name two columns of numbers, one for each action")
     elif "side_a" in trials:
-        worth = fit_juice_choices(trials, place=place).relative_value
-        both = trials[["offer_a", "offer_b"]].to_numpy(float) * [worth, 1]
-        both = np.where(trials["side_a"].isin([actions[0]]).to_numpy()[:, None], both, both[:, ::-1])
+        both = offer_values(trials, fitted_worth(trials, place), actions[0]).T
     else:
         both = learned_values(trials, place).to_numpy()
     first, second = both.T

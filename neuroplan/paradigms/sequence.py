@@ -23,8 +23,8 @@ def step_variables(trials: pd.DataFrame, place: str) -> pd.DataFrame:
     for step, (column, choices) in enumerate(_choices(trials, place).items(), start=1):
         taken = indicators(choices, place)
         # Of two actions, one is the other's mirror image.
-        for name, values in taken.iloc[:, int(taken.shape[1] == 2) :].items():
-            variables[f"step {step}: {str(name).removeprefix(f'{column}=')}"] = values
+        for name, values in list(taken.items())[len(taken) == 2 :]:
+            variables[f"step {step}: {name.removeprefix(f'{column}=')}"] = values
     return pd.DataFrame(variables, trials.index)
 
 

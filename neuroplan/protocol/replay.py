@@ -76,12 +76,16 @@ def replay(
         kept = {key: session.metadata[key] for key in ("session", "subject") if key in session.metadata}
         try:
             given = Replay(*_history(session, own_time), own_time, hindsight and not own_time, until)
-            run = _run(
-                circuit, session, given, options | {"engine": engine, "seed": seed + number}, own_choices
-            )
+            settings: dict[str, Any] = options | {"engine": engine, "seed": seed + number}
+            run = simulate(circuit, len(session.trials), conditions=given, **settings)
+            trials = run.trials
+            if not own_choices:
+                trials = trials.drop(columns=_model_columns(trials))
+            elif run.metadata["protocol"].get("hindsight"):
+                trials = trials.assign(**_blind_choices(circuit, given, settings, len(trials)))
         except NeuroplanError as error:
             raise NeuroplanError(f"replay of session {kept.get('session', number + 1)!r}: {error}") from None
-        replays.append(replace(run, metadata={**run.metadata, **kept, "replayed": True}))
+        replays.append(replace(run, trials=trials, metadata={**run.metadata, **kept, "replayed": True}))
     return replays[0] if single else replays
 
 
@@ -106,15 +110,12 @@ def _history(session: Recording, own_time: bool) -> tuple[pd.DataFrame, list[str
     return pd.concat([trials, added], axis=1), events
 
 
-def _run(
-    circuit: Circuit, session: Recording, given: Replay, options: dict[str, Any], own_choices: bool = True
-) -> Recording:
-    run = simulate(circuit, len(session.trials), conditions=given, **options)
-    if not own_choices:
-        return replace(run, trials=run.trials.filter(regex="^(?!model_)"))
-    if not run.metadata["protocol"].get("hindsight"):
-        return run
-    # Offers that were drawn to suit the choice would give it away, so the circuit's own comes from a blind run.
-    quiet = options | {"record": Record(neurons=0, bin=None), "progress": None}
-    blind = _run(circuit, session, replace(given, hindsight=False), quiet)
-    return replace(run, trials=run.trials.assign(**blind.trials.filter(regex="^model_")))
+def _model_columns(trials: pd.DataFrame) -> list[str]:
+    return [name for name in trials.columns if str(name).startswith("model_")]
+
+
+def _blind_choices(circuit: Circuit, given: Replay, settings: dict[str, Any], trials: int) -> pd.DataFrame:
+    """Offers that were drawn to suit the choice would give it away, so the circuit's own come from another run."""
+    quiet: dict[str, Any] = settings | {"record": Record(neurons=0, bin=None), "progress": None}
+    blind = simulate(circuit, trials, conditions=replace(given, hindsight=False), **quiet).trials
+    return blind[_model_columns(blind)]

@@ -1,6 +1,6 @@
 """What an analysis looks at: events and windows, trial types, task variables, classes and rivals."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from neuroplan.errors import NeuroplanError
 from neuroplan.recording import Recording
 from neuroplan.recording.binning import window_edges
 
-from .arrays import Codes, Floats, group_sums, ratio
+from .arrays import Codes, Floats, group_moments
 from .cells.classes import Scheme
 from .sessions import Window
 
@@ -96,22 +96,11 @@ class Design:
         """The event of each bin."""
         return np.repeat(list(self.bins), [len(each) for each in self.bins.values()])
 
-    def event_offsets(self, recording: Recording, events: Iterable[str]) -> dict[str, Floats]:
-        """Seconds from the design's event to each of these, by trial. "start" comes before everything."""
-        offsets = {
-            self.event: np.zeros(len(recording.trials)),
-            "start": np.full(len(recording.trials), -np.inf),
-        }
-        if others := set(events) - offsets.keys():
-            zero = recording.event_times(self.event)
-            offsets |= {event: recording.event_times(event) - zero for event in others}
-        return offsets
-
-    def usual_times(self, recording: Recording) -> Floats:
-        """When each bin comes on a usual trial, in seconds from the design's event."""
-        offsets = self.event_offsets(recording, self.windows)
-        medians = {event: pd.Series(each).median() for event, each in offsets.items()}
-        return np.asarray(self.times + np.nan_to_num([medians[event] for event in self.events]))
+    def offsets(self, recording: Recording, event: str) -> Floats:
+        """Seconds from the design's event to this one, by trial. "start" comes before everything."""
+        if event in (self.event, "start"):
+            return np.full(len(recording.trials), -np.inf if event == "start" else 0.0)
+        return recording.event_times(event) - recording.event_times(self.event)
 
     @property
     def span(self) -> Window:
@@ -137,10 +126,11 @@ class TypedSession:
     names: pd.Index
     codes: Codes
     design: Design
+    _offsets: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, name: str, recording: Recording, design: Design) -> TypedSession:
-        codes, names = pd.factorize(trial_types(design.types(recording.trials, name)), sort=True)
+        codes, names = pd.factorize(_trial_types(design.types(recording.trials, name)), sort=True)
         if len(names) > _MOST_TYPES:
             raise NeuroplanError(
                 f"{name}: {len(names):,} trial types are over the limit of {_MOST_TYPES}; name fewer `types`"
@@ -157,6 +147,19 @@ class TypedSession:
         own = self.design.regressors
         return own(self.recording.trials, self.name) if own else self.variables
 
+    def offsets(self, event: str) -> Floats:
+        """The design's, worked out once."""
+        if event not in self._offsets:
+            self._offsets[event] = self.design.offsets(self.recording, event)
+        return self._offsets[event]
+
+    def usual_times(self) -> Floats:
+        """When each bin comes on a usual trial, in seconds from the design's event."""
+        bins = self.design.bins.items()
+        return np.hstack(
+            [each + np.nan_to_num(pd.Series(self.offsets(event)).median()) for event, each in bins]
+        )
+
     def only(self, names: pd.Index) -> TypedSession:
         """Without the types that are not in `names`."""
         kept = self.names[self.names.isin(names)]
@@ -164,27 +167,28 @@ class TypedSession:
 
     def means(self, values: Floats) -> Floats:
         """(type, …) from (trial, …); NaN where a type has no values."""
-        counts, sums = group_sums(self.codes, values, len(self.names))
-        return ratio(sums, counts, np.nan)
+        return group_moments(self.codes, values, len(self.names)).means
 
 
-def trial_types(table: pd.DataFrame) -> pd.Series:
+def _trial_types(table: pd.DataFrame) -> NDArray[np.object_]:
     """A name for each trial's type, such as "size 3, side left"; missing if any part is."""
-    complete = table.dropna()
-    parts = [[f"{column} {text}" for text in _levels(values)] for column, values in complete.items()]
-    return pd.Series(map(", ".join, zip(*parts, strict=True)), complete.index, object).reindex(table.index)
+    complete, names = table.notna().to_numpy().all(axis=1), np.full(len(table), None)
+    parts = [_levels(values) for _, values in (table if complete.all() else table[complete]).items()]
+    names[complete] = list(map(", ".join, zip(*parts, strict=True)))
+    return names
 
 
 def _levels(values: pd.Series) -> list[str]:
-    """Values as text. A quantity with many values is cut into thirds."""
-    if pd.api.types.is_bool_dtype(values) or not pd.api.types.is_numeric_dtype(values.infer_objects()):
-        return values.astype(str).tolist()
-    if values.nunique() > max(_MOST_LEVELS, len(values) / 8):
-        return thirds(values).tolist()
-    return [f"{value:.6g}" for value in values.tolist()]
+    """Values as text, after their column's name. A quantity with many values is cut into thirds."""
+    codes, levels = values.infer_objects().factorize()
+    is_quantity = pd.api.types.is_any_real_numeric_dtype(levels)
+    if is_quantity and len(levels) > max(_MOST_LEVELS, len(values) / 8):
+        return _levels(thirds(values))
+    texts = [f"{values.name} {each:.6g}" if is_quantity else f"{values.name} {each}" for each in levels]
+    return [texts[code] for code in codes.tolist()]
 
 
 def thirds(values: pd.Series) -> pd.Series:
-    return pd.cut(values.rank(pct=True), [0, 1 / 3, 2 / 3, 1], labels=["low", "middle", "high"]).astype(
-        object
-    )
+    """Each value as "low", "middle" or "high"."""
+    cut = pd.cut(values.rank(pct=True), [0, 1 / 3, 2 / 3, 1], labels=["low", "middle", "high"])
+    return cut.astype(object)

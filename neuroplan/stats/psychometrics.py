@@ -34,15 +34,13 @@ def choice_curve(
     keys = [by] if isinstance(by, str) else list(by)
     require_columns(trials, [*keys, column], "choice curve")
     decided = trials[column].notna()
-    counts = pd.DataFrame(
-        {"trials": decided, "undecided": ~decided, "chosen": trials[column].isin([option])}
-    ).astype(int)
+    counts = pd.DataFrame({"trials": decided, "undecided": ~decided, "chosen": trials[column].isin([option])})
     groups = [trials[key] for key in keys]
-    curve = counts.groupby(groups, observed=True).sum()
-    curve["proportion"] = curve["chosen"] / curve["trials"]
-    curve["low"], curve["high"] = wilson_interval(curve["chosen"], curve["trials"])
+    curve = counts.groupby(groups).sum()
+    low, high = wilson_interval(curve["chosen"], curve["trials"])
+    curve = curve.assign(proportion=curve["chosen"] / curve["trials"], low=low, high=high)
     if "rt" in trials:
-        curve["rt"] = trials["rt"].where(decided).groupby(groups, observed=True).mean()
+        curve["rt"] = trials["rt"].where(decided).groupby(groups).mean()
     return curve.reset_index()
 
 

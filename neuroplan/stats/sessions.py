@@ -1,7 +1,6 @@
 """What every analysis starts from: named sessions, trial variables as numbers, and windowed rates."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,26 +33,6 @@ def named_sessions(recordings: Recordings, place: str) -> dict[str, Recording]:
         f"{name} #{i + 1}" if repeated[i] else str(name): each
         for i, (name, each) in enumerate(zip(names, sessions, strict=True))
     }
-
-
-def named_like(simulated: Recordings, recorded: Mapping[str, Recording], place: str) -> dict[str, Recording]:
-    """The simulations by name. Replays of sessions without names of their own are paired with them in order."""
-    runs = list(named_sessions(simulated, place).values())
-    replays = [each for each in runs if each.metadata.get("replayed")]
-    if [each.metadata.get("session") for each in replays] == [
-        each.metadata.get("session") for each in recorded.values()
-    ]:
-        runs = [each for each in runs if not each.metadata.get("replayed")]
-        runs += [
-            replace(each, metadata={**each.metadata, "session": name})
-            for name, each in zip(recorded, replays, strict=True)
-        ]
-    return named_sessions(runs, place)
-
-
-def free_runs(simulated: Mapping[str, Recording]) -> dict[str, Recording]:
-    """The simulations that made their own choices: a replay bears the name of its recorded session."""
-    return {name: each for name, each in simulated.items() if "session" not in each.metadata}
 
 
 def unit_table(sessions: Mapping[str, Recording]) -> pd.DataFrame:
@@ -105,27 +84,29 @@ def numeric_variables(trials: pd.DataFrame, columns: Sequence[str], place: str) 
     each name but the commonest gets a column "column=name".
     """
     require_columns(trials, columns, place)
-    numbers = {}
+    numbers: dict[str, Any] = {}
     for column in columns:
         values = trials[column].infer_objects()
         if pd.api.types.is_numeric_dtype(values):
             numbers[column] = values.astype(float).replace([np.inf, -np.inf], np.nan)
             continue
         named = indicators(values, place)
-        if named.shape[1] <= 2:
-            numbers[column] = named.iloc[:, -1] if named.shape[1] else pd.Series(np.nan, trials.index)
+        if len(named) <= 2:
+            numbers[column] = named.popitem()[1] if named else np.full(len(trials), np.nan)
         else:
-            numbers |= {name: named[name] for name in named.columns.drop([named.sum().idxmax()])}
+            del named[max(named, key=lambda name: np.nansum(named[name]))]
+            numbers |= named
     return pd.DataFrame(numbers, index=trials.index)
 
 
-def indicators(values: pd.Series, place: str) -> pd.DataFrame:
+def indicators(values: pd.Series, place: str) -> dict[str, Floats]:
     """A 0/1 column "column=name" for each name in `values`, NaN where it is missing."""
-    codes, names = values.astype(str).where(values.notna()).factorize(sort=True)
+    codes, names = values.astype(str).factorize(sort=True)
     if len(names) > _MOST_CATEGORIES:
         raise NeuroplanError(
             f"{place}: column {values.name!r} holds {len(names)} different names, such as "
             f"{names[codes[codes >= 0][0]]!r}; a variable must be numbers or at most {_MOST_CATEGORIES} names"
         )
-    marks = np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(len(names)))
-    return pd.DataFrame(marks, values.index, [f"{values.name}={name}" for name in names])
+    return {
+        f"{values.name}={name}": np.where(codes < 0, np.nan, codes == code) for code, name in enumerate(names)
+    }

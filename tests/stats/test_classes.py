@@ -5,7 +5,7 @@ from scipy import stats
 
 from neuroplan import NeuroplanError, Recording, classify
 from neuroplan.stats import class_counts, learned_values
-from neuroplan.stats.arrays import anova
+from neuroplan.stats.arrays import anova, group_moments
 from tests.stats.synthetic import (
     bandit_trials,
     bump,
@@ -56,7 +56,7 @@ def test_anova_matches_scipy_without_small_groups_and_missing_trials():
     codes, rates = np.repeat([0, 1, 2, 3, -1], [9, 6, 7, 2, 4]), rng.normal(size=(28, 1))
     rates[0] = np.nan
     expected = stats.f_oneway(rates[1:9], rates[9:15], rates[15:22]).pvalue
-    assert anova(codes, rates, 4, 3) == pytest.approx(expected)
+    assert anova(group_moments(codes, rates, 4), 3) == pytest.approx(expected)
 
 
 def test_action_value_is_told_from_what_it_is_mistaken_for():

@@ -157,3 +157,13 @@ def test_each_session_is_replayed_with_its_own_relative_value():
     assert (first, second) == pytest.approx((2.2, 2 * first), rel=0.15)
     with pytest.raises(NeuroplanError, match="per_session"):
         npl.Experiment("juice-choice", per_session=["circuit.gain"]).replay(sessions[0])
+
+
+def test_the_parameters_are_those_of_every_run_that_was_scored(study):
+    replays = [
+        replace(each, metadata={**each.metadata, "circuit": {"gain": 3, "noise": noise}})
+        for each, noise in zip(study[0], (0.2, 0.1, 0.4, 0.3), strict=True)
+    ]
+    unscored = replace(replays[0], metadata={"circuit": {"gain": 9}})
+    table = compare([unscored, *replays], study[1], splits=1).parameters
+    assert table.to_numpy().tolist() == [["circuit.gain", 3], ["circuit.noise", "0.1 to 0.4, by session"]]

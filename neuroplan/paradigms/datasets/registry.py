@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
-from importlib.resources import files
+from importlib.resources import read_text
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -40,11 +40,7 @@ class DataSet:
 
     def checksums(self) -> dict[str, str]:
         """The SHA-256 of each file that a download fetches, by its path."""
-        lines = (
-            (files(__package__) / "checksums" / f"{self.name}.sha256")
-            .read_text(encoding="utf-8")
-            .splitlines()
-        )
+        lines = read_text(__package__, f"checksums/{self.name}.sha256").splitlines()
         return {path: checksum for checksum, path in (line.split(maxsplit=1) for line in lines)}
 
 
@@ -152,9 +148,7 @@ def fetch(source: str, checksums: Mapping[str, str], target: Path, *, progress: 
 
 
 def _fetch_file(session: Any, address: str, checksum: str, path: Path, *, replace: bool) -> None:
-    from pooch import file_hash
-
-    if path.exists() and file_hash(str(path)) == checksum:
+    if path.exists() and sha256(path.read_bytes()).hexdigest() == checksum:
         return
     if path.exists() and not replace:
         raise NeuroplanError(f"{path}: differs from the published file; move it away to download that again")

@@ -7,35 +7,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neuroplan.errors import NeuroplanError, require_number
+from neuroplan.errors import NeuroplanError
 from neuroplan.recording import Recording
+from neuroplan.stats.arrays import Floats
 from neuroplan.stats.sessions import Window, unit_table, window_rates
 
-from .nulls import false_discovery_rates
+from .nulls import discoveries
 from .regression import regress
 
 UNTUNED = "untuned"
 
-Sessions = Mapping[str, Recording]
+Rates = Mapping[str, Sequence[Floats]]
+"""By session, the (trial, unit) rates in each of a scheme's windows."""
 Variables = Mapping[str, pd.DataFrame]
-Windows = Sequence[tuple[str, Window]]
 
 
-def best_variables(
-    sessions: Sessions, variables: Variables, windows: Windows, null: str = "auto", fdr: float = 0.05
-) -> pd.DataFrame:
+def best_variables(rates: Rates, variables: Variables, null: str = "auto", fdr: float = 0.05) -> pd.DataFrame:
     """The variable that alone explains most of each unit, if it is significant among all those tried."""
-    fdr = require_number("fdr", fdr, above=0, most=1)
-    rates = {name: window_rates(each, *windows[0]) for name, each in sessions.items()}
+    first = {session: each[0] for session, each in rates.items()}
     names = list(dict.fromkeys(name for each in variables.values() for name in each))
     fits = [
-        regress(rates, {session: each.reindex(columns=[name]) for session, each in variables.items()}, null)
+        regress(first, {session: each.reindex(columns=[name]) for session, each in variables.items()}, null)
         for name in names
     ]
     r, p = (np.array([fit[key] for fit in fits]) for key in ("r", "p"))
     best = np.nan_to_num(np.abs(r)).argmax(axis=0), np.arange(r.shape[1])
     corrected = np.minimum(p[best] * np.isfinite(p).sum(axis=0), 1)
-    tuned = false_discovery_rates(corrected) <= fdr
+    tuned = discoveries(corrected, fdr)
     return pd.DataFrame(
         {
             "variable": pd.Series(np.array(names)[best[0]]).where(tuned),
@@ -54,21 +52,32 @@ class Scheme:
         name: What `classify` calls it.
         labels: The classes, in the order in which to show them. A variable belongs to the class whose name
             it starts with, up to any colon. Any other variable is a class of its own.
-        windows: The events, and the seconds around them, in which units are tested.
+        windows: The events, and the seconds around them, in which units are tested. Those around a later event
+            that a session lacks are left out, as a run that ends at the choice has no outcome.
         test: Gives each unit's `variable` (missing if none), `sign`, `strength`, `p` and perhaps `label`.
     """
 
     name: str | None = None
     labels: tuple[str, ...] = ()
-    windows: Windows = (("onset", (0.1, 0.6)),)
+    windows: Sequence[tuple[str, Window]] = (("onset", (0.1, 0.6)),)
     test: Callable[..., pd.DataFrame] = best_variables
 
-    def classes(self, sessions: Sessions, variables: Variables, **options: Any) -> pd.DataFrame:
-        """A row per unit. Trials on which the variables are NaN are left out."""
-        table, units = self.test(sessions, variables, self.windows, **options), unit_table(sessions)
-        if "label" not in table:
-            table["label"] = [UNTUNED if pd.isna(each) else self._label(each) for each in table["variable"]]
-        return table[["label", "sign", "variable", "strength", "p"]].set_index(units.index).join(units)
+    def classifier(self, sessions: Mapping[str, Recording]) -> Callable[..., pd.DataFrame]:
+        """A function from `Variables` and the test's options to a row per unit. Trials with a NaN are left out."""
+        units, rates = unit_table(sessions), {name: self._rates(each) for name, each in sessions.items()}
+
+        def classes(variables: Variables, **options: Any) -> pd.DataFrame:
+            table = self.test(rates, variables, **options)
+            if "label" not in table:
+                table["label"] = table["variable"].map(self._label, na_action="ignore")
+            table["label"] = table["label"].astype(object).fillna(UNTUNED).astype(str)
+            return table[["label", "sign", "variable", "strength", "p"]].set_index(units.index).join(units)
+
+        return classes
+
+    def _rates(self, session: Recording) -> list[Floats]:
+        events = {self.windows[0][0], *session.events}
+        return [window_rates(session, event, window) for event, window in self.windows if event in events]
 
     def _label(self, variable: str) -> str:
         return next(

@@ -6,8 +6,10 @@ same variable in another session, or shifted by some trials (Harris 2020).
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy.special import stdtr
 
+from neuroplan.errors import require_number
 from neuroplan.stats.arrays import Floats, ratio
 
 NULLS = ("auto", "session", "shift", "drift-model", "t-test")
@@ -43,11 +45,15 @@ def surrogate_p(series: Floats, surrogates: Floats, residuals: Floats) -> Floats
     beaten_by = (chance >= own * (1 - 1e-9)).sum(axis=0)
     rank = (beaten_by + 1) / len(candidates)
     width = np.maximum(np.sqrt((chance**2).mean(axis=0)), 1)
-    return np.where(beaten_by == 0, np.minimum(rank, t_test_p(own / width, len(chance))), rank)
+    return np.asarray(np.where(beaten_by == 0, np.minimum(rank, _t_test_p(own / width, len(chance))), rank))
 
 
-def t_test_p(t: Floats, freedom: Floats | int) -> Floats:
-    """The two-sided p of Student's t."""
+def correlation_p(r: Floats, freedom: Floats | int) -> Floats:
+    """The two-sided p of a correlation, were the samples independent."""
+    return _t_test_p(r * np.sqrt(freedom / np.maximum(1 - r**2, 1e-15)), freedom)
+
+
+def _t_test_p(t: Floats, freedom: Floats | int) -> Floats:
     return np.asarray(2 * stdtr(freedom, -np.abs(t)))
 
 
@@ -59,3 +65,8 @@ def false_discovery_rates(p: Floats) -> Floats:
     q = np.full(len(p), np.nan)
     q[np.isfinite(p)] = false_discovery_control(p[np.isfinite(p)])
     return q
+
+
+def discoveries(p: Floats, fdr: float) -> NDArray[np.bool_]:
+    """Which tests are significant at this false discovery rate."""
+    return false_discovery_rates(p) <= require_number("fdr", fdr, above=0, most=1)

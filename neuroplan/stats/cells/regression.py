@@ -6,8 +6,8 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from neuroplan.errors import NeuroplanError, require_name, require_number
-from neuroplan.stats.arrays import Floats, ratio, same_trials
+from neuroplan.errors import NeuroplanError, require_columns, require_name, require_number
+from neuroplan.stats.arrays import Floats, ratio, same_trials, standardised
 from neuroplan.stats.sessions import (
     Recordings,
     Window,
@@ -24,10 +24,10 @@ from .nulls import (
     MOST_SURROGATES,
     NULLS,
     can_shift,
+    correlation_p,
     false_discovery_rates,
     shifted,
     surrogate_p,
-    t_test_p,
 )
 
 _SPARE_TRIALS = 5
@@ -63,13 +63,12 @@ def tuning(
     sessions = sessions_with_units(recordings, "tuning")
     window = usual_window(next(iter(sessions.values())), event) if window is None else window
     for name, each in sessions.items():
-        for column in columns:
-            require_name("column", column, each.trials.columns, f"tuning, {name}")
+        require_columns(each.trials, columns, f"tuning, {name}")
     # Coded together, so that a name stands for the same number in every session.
     together = pd.concat({name: each.trials[columns] for name, each in sessions.items()})
     coded = numeric_variables(together, columns, "tuning")
     designs = {name: coded[coded.index.get_level_values(0) == name] for name in sessions}
-    require_separable(designs, "tuning")
+    _require_separable(coded.dropna())
     rates = {name: window_rates(each, event, window) for name, each in sessions.items()}
     table = regress(rates, designs, null)
     if table["p"].isna().all():
@@ -98,7 +97,7 @@ def regress(rates: Mapping[str, Floats], designs: Mapping[str, pd.DataFrame], nu
             part["trials"][units] = kept.sum()
             if kept.sum() < len(names) + _SPARE_TRIALS:
                 continue
-            x, y = values[kept], response[np.ix_(kept, units)]
+            x, y = values[kept], response[:, units][kept]
             nulls = {j: _choose_null(null, x[:, j], others.donors(session, j)) for j in _separable(x)}
             levels = np.zeros(len(units)) if null == "t-test" else drift_levels(y)
             for level in np.unique(levels):
@@ -123,15 +122,14 @@ def regress(rates: Mapping[str, Floats], designs: Mapping[str, pd.DataFrame], nu
     return table.assign(position=np.arange(len(table)) // len(names))
 
 
-def require_separable(designs: Mapping[str, pd.DataFrame], place: str) -> None:
+def _require_separable(variables: pd.DataFrame) -> None:
     """Refuse variables that cannot compete, because one is a weighted sum of the others."""
-    pooled = pd.concat(designs.values()).dropna()
-    values = pooled.to_numpy(float)
+    values = variables.to_numpy(float)
     if len(values) > values.shape[1]:
-        tied = set(np.flatnonzero(np.ptp(values, axis=0) > 0)) - set(_separable(values))
-        if tied:
-            listed = ", ".join(repr(pooled.columns[j]) for j in sorted(tied))
-            raise NeuroplanError(f"{place}: each of {listed} follows from the others; leave one out")
+        tied = np.setdiff1d(np.flatnonzero(np.ptp(values, axis=0) > 0), _separable(values))
+        if len(tied):
+            listed = ", ".join(map(repr, variables.columns[tied]))
+            raise NeuroplanError(f"tuning: each of {listed} follows from the others; leave one out")
 
 
 class _OtherSessions:
@@ -178,8 +176,7 @@ def _choose_null(null: str, series: Floats, donors: Sequence[str]) -> str:
 
 def _separable(values: Floats) -> list[int]:
     """The columns that vary in a way that the others do not."""
-    varies = np.ptp(values, axis=0) > 0
-    scaled = ratio(values - values.mean(axis=0), values.std(axis=0) * varies)
+    scaled = standardised(values)
     return [j for j in range(values.shape[1]) if _own_part(scaled, j).std() > 1e-6]
 
 
@@ -196,4 +193,4 @@ def _own_part(variables: Floats, j: int) -> Floats:
 def _least_squares(series: Floats, residuals: Floats, freedom: int) -> tuple[Floats, Floats, Floats]:
     product, length = series @ residuals, series @ series
     r = ratio(product, np.sqrt(length * (residuals**2).sum(axis=0)))
-    return product / length, r, t_test_p(r * np.sqrt(freedom / np.maximum(1 - r**2, 1e-15)), freedom)
+    return product / length, r, correlation_p(r, freedom)

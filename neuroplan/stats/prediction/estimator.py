@@ -14,9 +14,8 @@ from functools import cached_property
 from itertools import groupby, islice
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-from scipy.linalg import eigh, inv, lapack
+from scipy.linalg import eigh, get_lapack_funcs, inv
 from scipy.optimize import nnls
 from scipy.special import softmax
 
@@ -40,9 +39,9 @@ _RIDGE = 0.01
 
 @dataclass(frozen=True)
 class CellFit:
-    """One cell's `weights` (fit, predictor, filter) on those of a model's predictors that are `used`."""
+    """One cell's `weights` (fit, sum, filter) on the sums that a `mixture` (predictor, sum) makes of predictors."""
 
-    used: Codes
+    mixture: NDArray[np.float32]
     weights: Floats
 
 
@@ -63,39 +62,44 @@ class Estimator:
     mixing: float
     groups: Codes
 
-    def fit(self, regions: Collection[str] | None = None) -> list[CellFit]:
+    def fit(self, regions: Collection[str | None] | None = None) -> list[CellFit]:
         """Each cell's weights on each split of its trials, from the predictors of these regions or of all."""
         variances, fits, evidence = self._variances(regions), [], []
         for cells, predictors, kinds, fold, members in self._blocks():
             mixture = predictors.merging(variances[fold, kinds])
-            used, features = np.flatnonzero(mixture.any(axis=1)), self._filtered(predictors.values @ mixture)
+            features = self._filtered(predictors.values @ mixture)
             for cell in members:
                 products = _whitened(cells, cell, features, cells.estimates.fitted[cell])
                 weights, logs = _posterior(*products, self.bank.shape[1], self.mixing)
-                fits.append((used, mixture[used], weights))
+                fits.append((mixture, weights))
                 evidence.append(logs)
         shares = _scale_posteriors(np.array(evidence, float), self._folds).astype(np.float32)
         return [
-            CellFit(used, mixture @ np.einsum("sf,spkf->fpk", share, weights))
-            for (used, mixture, weights), share in zip(fits, shares, strict=True)
+            CellFit(mixture, np.einsum("sf,spkf->fpk", share, weights))
+            for (mixture, weights), share in zip(fits, shares, strict=True)
         ]
 
-    def predicted(self, group: int, fits: Mapping[int, CellFit]) -> Iterator[Floats]:
-        """(fit, contrast, time) for each of these cells, by its place in the group."""
-        used = np.unique(np.concatenate([fit.used for fit in fits.values()]))
-        features = self._filtered(self.predictors[group].values[..., used])
-        for cell, fit in fits.items():
-            own = features if np.array_equal(used, fit.used) else features[used.searchsorted(fit.used)]
-            yield np.tensordot(fit.weights, own, 2) * self.cells[group].envelope[cell]
+    def predicted(self, fits: Mapping[int, CellFit]) -> Iterator[Floats]:
+        """(fit, contrast, time) for each of these cells, by its number."""
+        mixture = None
+        for number, fit in fits.items():
+            group, cell = self.places[number]
+            if fit.mixture is not mixture:
+                mixture, features = fit.mixture, self._filtered(self.predictors[group].values @ fit.mixture)
+            yield np.tensordot(fit.weights, features, 2) * self.cells[group].envelope[cell]
 
     def explained(self, fits: Sequence[CellFit]) -> Floats:
         """(cell, time): how far the fits lower the squared error on the trials that they left out."""
-        rows, remaining = [], iter(fits)
-        for group, cells in enumerate(self.cells):
-            own = dict(enumerate(islice(remaining, len(cells.units))))
-            for held_out, predicted in zip(cells.estimates.held_out, self.predicted(group, own), strict=True):
-                rows.append(np.einsum("fct,fct->t", predicted, 2 * held_out - cells.shares @ predicted))
+        rows = []
+        for (group, cell), predicted in zip(self.places, self.predicted(dict(enumerate(fits))), strict=True):
+            held_out, shares = self.cells[group].estimates.held_out[cell], self.cells[group].shares
+            rows.append(np.einsum("fct,fct->t", predicted, 2 * held_out - shares @ predicted))
         return np.array(rows, float)
+
+    @cached_property
+    def places(self) -> list[tuple[int, int]]:
+        """Each cell's group, and its place there."""
+        return [(group, cell) for group, each in enumerate(self.cells) for cell in range(len(each.units))]
 
     def _blocks(self) -> Iterator[tuple[Responses, Predictors, Codes, int, list[int]]]:
         """Each run of cells that share their predictors and their prior: with the kinds, the fold and their places."""
@@ -111,16 +115,15 @@ class Estimator:
         return np.ascontiguousarray(np.tensordot(values, bank, (1, 2)).transpose(1, 3, 0, 2))
 
     @cached_property
-    def _kinds(self) -> pd.Series:
+    def regions(self) -> dict[str, str | None]:
         """The region of each kind of predictor."""
-        return pd.concat(each.table for each in self.predictors).groupby("kind", sort=False)["region"].first()
+        return {each.kind: each.region for group in self.predictors for each in group.members}
 
     @cached_property
     def _kinds_by_group(self) -> list[Codes]:
-        numbers = {kind: number for number, kind in enumerate(self._kinds.index)}
+        numbers = {kind: number for number, kind in enumerate(self.regions)}
         return [
-            np.array([numbers[kind] for kind in each.table["kind"].tolist()], np.intp)
-            for each in self.predictors
+            np.array([numbers[each.kind] for each in group.members], np.intp) for group in self.predictors
         ]
 
     @cached_property
@@ -130,7 +133,7 @@ class Estimator:
     @cached_property
     def _moments(self) -> tuple[Floats, Floats]:
         """For each fold, the normal equations of the variances, summed over the cells of the other folds."""
-        shape = (self._folds.max() + 1, len(self._kinds))
+        shape = (self._folds.max() + 1, len(self.regions))
         overlaps, products = np.zeros((*shape, shape[1])), np.zeros(shape)
         for cells, predictors, kinds, fold, members in self._blocks():
             distinct, alike = np.unique(predictors.alike[0], return_inverse=True)
@@ -150,9 +153,9 @@ class Estimator:
                 products[fold] += weight * counts @ (along[:, 0::2] * along[:, 1::2]).mean(axis=1)
         return _from_other_folds(overlaps), _from_other_folds(products)
 
-    def _variances(self, regions: Collection[str] | None) -> Floats:
+    def _variances(self, regions: Collection[str | None] | None) -> Floats:
         """(fold, kind): the prior variance of a weight. It is 0 for the kinds that add nothing."""
-        allowed = np.ones(len(self._kinds), bool) if regions is None else self._kinds.isin(regions).to_numpy()
+        allowed = np.array([regions is None or each in regions for each in self.regions.values()], bool)
         # A fit to every predictor of a large model takes a second for each cell.
         is_small = max(map(len, self._kinds_by_group)) <= _FEW_PREDICTORS
         variances = np.zeros((self._folds.max() + 1, len(allowed)))
@@ -178,9 +181,8 @@ def _whitened(cells: Responses, cell: int, features: Floats, estimates: Floats) 
     """The whitened features' products with each other, and with each of the cell's (…, contrast, time) estimates."""
     whitening, (contrasts, bins) = cells.whitening[cell], features.shape[2:]
     white = (features.reshape(-1, bins) @ (whitening * cells.envelope[cell]).T).reshape(-1, contrasts * bins)
-    return white @ white.T, white @ (estimates.reshape(-1, bins) @ whitening.T).reshape(
-        -1, contrasts * bins
-    ).T
+    measured = (estimates.reshape(-1, bins) @ whitening.T).reshape(-1, contrasts * bins)
+    return white @ white.T, white @ measured.T
 
 
 def _posterior(gram: Floats, along: Floats, filters: int, mixing: float) -> tuple[Floats, Floats]:
@@ -203,15 +205,16 @@ def _posterior(gram: Floats, along: Floats, filters: int, mixing: float) -> tupl
     inverse, log_determinant = _inverses(np.eye(filters, dtype=gram.dtype) + extra * inner)
     own = extra * inverse @ by_main
     logs = (np.einsum("spkf,spkf->spf", own, by_main) - log_determinant[..., None]) / 2
-    total = np.logaddexp.reduce(logs, axis=1)
-    own = (own * np.exp(logs - total[:, None])[:, :, None]).reshape(len(_SCALES), -1, fits)
+    largest = logs.max(axis=1)
+    odds = np.exp(logs - largest[:, None])
+    own = (own * (odds / odds.sum(axis=1, keepdims=True))[:, :, None]).reshape(len(_SCALES), -1, fits)
     weights = own + shared[:, None] * (vectors @ (left - (power * shrink)[:, :, None] * (vectors.T @ own)))
-    return weights.reshape(by_main.shape), evidence + total - np.log(count)
+    return weights.reshape(by_main.shape), evidence + largest + np.log(odds.mean(axis=1))
 
 
 def _leading_directions(gram: Floats) -> tuple[Floats, Floats]:
     """Eigenvalues and eigenvectors, without the half or so that the data cannot see. A pivoted Cholesky finds those."""
-    pivoted = lapack.spstrf if gram.dtype == np.float32 else lapack.dpstrf
+    pivoted = get_lapack_funcs("pstrf", [gram])
     factor, order, rank, _ = pivoted(gram, tol=max(_UNSEEN, 1e-5 * np.diag(gram).max()))
     root = np.triu(factor[:rank])[:, order.argsort()]
     power, rotation = eigh(root @ root.T, driver="evd", check_finite=False)
@@ -233,14 +236,12 @@ def _inverses(matrices: Floats) -> tuple[Floats, Floats]:
 def _scale_posteriors(evidence: Floats, folds: Codes) -> Floats:
     """(cell, scale, fit), from the log evidence, under the scales' distribution among the other folds' cells."""
     likelihood = softmax(evidence, axis=1) + 1e-30
-    posteriors = np.empty_like(likelihood)
-    for fold in np.unique(folds):
-        others = likelihood[folds != fold].swapaxes(1, 2).reshape(-1, len(_SCALES))
-        prior = np.full(len(_SCALES), 1 / len(_SCALES))
-        for _ in range(_EM_STEPS):
-            # One more cell, spread over the scales, keeps any from being ruled out.
-            prior = prior * (others.T @ (1 / (others @ prior))) / evidence.shape[2] + 1 / len(_SCALES)
-            prior /= prior.sum()
-        joint = likelihood[folds == fold] * prior[:, None]
-        posteriors[folds == fold] = joint / joint.sum(axis=1, keepdims=True)
-    return posteriors
+    rows = likelihood.swapaxes(1, 2).reshape(-1, len(_SCALES))
+    is_other = folds.repeat(evidence.shape[2]) != np.arange(folds.max() + 1)[:, None]
+    priors = np.full((len(is_other), len(_SCALES)), 1 / len(_SCALES))
+    for _ in range(_EM_STEPS):
+        # One more cell, spread over the scales, keeps any from being ruled out.
+        priors = priors * (is_other / (priors @ rows.T) @ rows) / evidence.shape[2] + 1 / len(_SCALES)
+        priors /= priors.sum(axis=1, keepdims=True)
+    joint = likelihood * priors[folds, :, None]
+    return np.asarray(joint / joint.sum(axis=1, keepdims=True))

@@ -4,8 +4,9 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
-from neuroplan.stats.arrays import Codes, Floats, group_sums, group_totals, ratio
+from neuroplan.stats.arrays import Codes, Floats, group_moments, ratio
 
 from .filters import input_times
 from .scoring import Contest
@@ -21,29 +22,26 @@ def geometry(contest: Contest, rng: np.random.Generator) -> pd.DataFrame:
     """Each model's correlation with the cells' distances in the span of the phases, and the noise ceiling."""
     design, frequencies = contest.design, Counter[str]()
     for session in {each.session.name: each.session for each in contest.entries}.values():
-        frequencies.update(session.names[session.codes[session.codes >= 0]])
+        frequencies.update(session.names.to_numpy()[session.codes[session.codes >= 0]])
     commonest = pd.Index([name for name, _ in frequencies.most_common(_MOST_TYPES)])
     times = input_times(design)[design.event]
     inputs = np.flatnonzero((times >= design.span[0]) & (times < design.span[1]))
     cells: list[Floats] = []
     models: dict[str, list[Floats]] = {name: [] for name in contest.estimators}
     for entry in contest.entries:
-        counts, sums = group_sums(
-            entry.session.codes[entry.cells.used], entry.cells.contrasts, len(entry.session.names)
-        )
-        types = ratio(sums, counts, np.nan)
-        places = commonest.get_indexer(entry.session.names)
+        session, own = entry.session, entry.cells
+        types = group_moments(session.codes[own.used], own.contrasts, len(session.names)).means
+        places = commonest.get_indexer(session.names)
         kept = (places >= 0) & np.isfinite(types[:, 0])
         # Two halves' product has no bias from noise.
-        halves = types[kept] @ entry.cells.estimates.halves[..., design.bins_in(design.span)].mean(
-            axis=-1
-        ).transpose(2, 0, 3, 1)
+        in_span = own.estimates.halves[..., design.bins_in(design.span)].mean(axis=-1)
+        halves = types[kept] @ in_span.transpose(2, 0, 3, 1)
         cells.append(_distances(halves[0], halves[1], places[kept]))
         for name, predictors in entry.models.items():
             patterns = (types[kept] @ predictors.values[:, inputs].mean(axis=1))[None]
             distances = _distances(patterns, patterns, places[kept])
             scaled = ratio(distances, np.nansum(distances, axis=1) / max(np.isfinite(distances).sum(), 1))
-            models[name].append(scaled.repeat(len(entry.cells.units), axis=0))
+            models[name].append(scaled.repeat(len(own.units), axis=0))
     joined = {name: np.concatenate(each) for name, each in models.items()}
     return _table(np.concatenate(cells), joined, contest.groups, contest.resamples[:_RESAMPLES], rng)
 
@@ -62,10 +60,11 @@ def _table(
 ) -> pd.DataFrame:
     used = (~np.isnan(cells)).any(axis=0)
     seen = ~np.isnan(cells[:, used])
-    counts = group_totals(seen.astype(float), groups)
+    members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    counts = members @ seen
 
     def pooled(values: Floats, weights: Floats) -> Floats:
-        return ratio(weights @ group_totals(np.where(seen, values[:, used], 0), groups), weights @ counts)
+        return ratio(weights @ (members @ np.where(seen, values[:, used], 0)), weights @ counts)
 
     recorded = pooled(cells, resamples)
     rows = []

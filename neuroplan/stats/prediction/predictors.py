@@ -1,8 +1,10 @@
 """What a model offers to explain a session's cells with: the time courses of its predictors on every trial."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from neuroplan.errors import NeuroplanError
 from neuroplan.recording import Recording
-from neuroplan.stats.arrays import Codes, Floats, ratio
+from neuroplan.stats.arrays import Codes, Floats, known_mean
 from neuroplan.stats.design import Design, TypedSession
 from neuroplan.stats.sessions import numeric_variables
 
@@ -26,16 +28,20 @@ _LEAST_SIGNAL = 2.0
 """A predictor must vary this many times as much with the design as noise would."""
 
 
+class Predictor(NamedTuple):
+    """Those of a `kind` share their prior variance. `size` is what `reduced` divided it by."""
+
+    name: str
+    kind: str
+    region: str | None = None
+    size: float = 1.0
+
+
 @dataclass(frozen=True)
 class Predictors:
-    """Time courses at the `input_times` of a design.
+    """Time courses at the `input_times` of a design: (trial, time, member), or (contrast, …) after `reduced`."""
 
-    Attributes:
-        table: A row per predictor, with its `kind` and `region`. Those of a kind share their prior variance.
-        values: (trial, time, predictor), or (contrast, time, predictor) after `reduced`.
-    """
-
-    table: pd.DataFrame
+    members: Sequence[Predictor]
     values: NDArray[np.float32]
 
     @cached_property
@@ -46,7 +52,7 @@ class Predictors:
         first = np.arange(len(power))
         for each, same in enumerate(products**2 >= _ALIKE**2 * np.outer(power, power)):
             first[each] = (same & (first == np.arange(len(first)))).argmax()
-        return first, products[first, np.arange(len(first))] / power[first]
+        return first, np.asarray(products[first, np.arange(len(first))] / power[first])
 
     def merging(self, variances: Floats) -> NDArray[np.float32]:
         """(predictor, sum): sums of those that are alike, such that a weight of variance 1 on each gives this prior."""
@@ -57,11 +63,11 @@ class Predictors:
 
     def reduced(self, cells: Responses) -> Predictors:
         """In the cells' contrasts, each divided by its `size`. Those that the design does not move are dropped."""
-        count, own = int(cells.used.sum()), self.values if cells.used.all() else self.values[cells.used]
+        count, changes = int(cells.used.sum()), self.values[cells.used]
         # Less one trial, so that rounding hides no small change. The projection ignores a constant.
-        changes = own - own[0]
-        weights = np.column_stack([cells.projection.T, np.full(count, count**-0.5, np.float32)])
-        sums = (changes.reshape(count, -1).T @ weights).T.reshape(-1, *own.shape[1:])
+        changes -= changes[0].copy()
+        weights = np.vstack([cells.projection, np.full(count, count**-0.5, np.float32)])
+        sums = np.tensordot(weights, changes, 1)
         values, power = sums[:-1], np.square(sums[:-1]).sum(axis=0)
         total = np.einsum("itp,itp->tp", changes, changes) - sums[-1] ** 2
         signal = power.sum(axis=0) / len(values)
@@ -69,9 +75,8 @@ class Predictors:
         size = np.sqrt(power.max(axis=0) / count)
         varies = (signal > _LEAST_SIGNAL * noise) & (size > 1e-5 * np.abs(self.values[0]).max(axis=0))
         largest = np.sort(np.argsort(-size * varies)[: min(varies.sum(), MOST_PREDICTORS)])
-        return Predictors(
-            self.table.assign(size=size).take(largest), values.take(largest, axis=2) / size[largest]
-        )
+        members = [self.members[each]._replace(size=size[each]) for each in largest]
+        return Predictors(members, values.take(largest, axis=2) / size[largest])
 
 
 def simulated(run: Recording, design: Design, place: str) -> Predictors:
@@ -79,7 +84,7 @@ def simulated(run: Recording, design: Design, place: str) -> Predictors:
     step, times = input_step(design), input_times(design)
     zero = "onset" if "onset" in run.events else design.event
     starts = run.event_times(zero)
-    shifts = {event: run.event_times(event) - starts for event in times}
+    shifts = {event: (starts if event == zero else run.event_times(event)) - starts for event in times}
     wanted = np.hstack([np.nan_to_num(shifts[event])[:, None] + each for event, each in times.items()])
     if run.rates is None or run.pools is None:
         table, rates = run.units, run.psth(zero, (wanted.min() - step / 2, wanted.max() + step), step)
@@ -95,16 +100,12 @@ def simulated(run: Recording, design: Design, place: str) -> Predictors:
         raise NeuroplanError(f"{place}: no activity was recorded around {design.event!r}")
     nearest = np.searchsorted((centres[1:] + centres[:-1]) / 2, wanted).clip(first[:, None], last[:, None])
     labels, steps = table.get("label", table.index), table.get("step", [pd.NA] * len(table))
-    kinds = [
-        f"{region} {label}" + ("" if pd.isna(step) else f" {step:.0f}")
-        for region, label, step in zip(table["region"], labels, steps, strict=True)
+    members = [
+        Predictor(name, f"{region} {label}" + ("" if pd.isna(step) else f" {step:.0f}"), region)
+        for name, region, label, step in zip(table.index, table["region"], labels, steps, strict=True)
     ]
-    chosen = values.reshape(-1, len(table)).take(
-        nearest + len(centres) * np.arange(len(values))[:, None], axis=0
-    )
-    if not np.isfinite(chosen.sum()):
-        np.nan_to_num(chosen, copy=False)
-    return Predictors(pd.DataFrame({"kind": kinds, "region": table["region"]}), chosen)
+    chosen = values[np.arange(len(values))[:, None], nearest]
+    return Predictors(members, chosen if np.isfinite(chosen).all() else np.nan_to_num(chosen))
 
 
 def by_type(predictors: Predictors, run: TypedSession, session: TypedSession) -> Predictors:
@@ -114,17 +115,17 @@ def by_type(predictors: Predictors, run: TypedSession, session: TypedSession) ->
     return replace(predictors, values=np.concatenate([means, 0 * means[:1]]).astype(np.float32)[rows])
 
 
-def task_variables(session: TypedSession, design: Design) -> Predictors:
+def task_variables(session: TypedSession) -> Predictors:
     """The design's regressors, or else its variables, as steps."""
-    return _steps(session.regressors, session, design)
+    return _steps(session.regressors, session)
 
 
-def formula(name: str, rival: Rival, session: TypedSession, design: Design) -> Predictors:
+def formula(name: str, rival: Rival, session: TypedSession) -> Predictors:
     """A rival that is trial columns, or a function of the trials."""
-    trials, place = session.recording.trials, f"rival {name!r}"
+    trials, design, place = session.recording.trials, session.design, f"rival {name!r}"
     if not callable(rival):
         columns = [rival] if isinstance(rival, str) else list(map(str, rival))  # type: ignore[arg-type]
-        return _steps(numeric_variables(trials, columns, place), session, design)
+        return _steps(numeric_variables(trials, columns, place), session)
     given = rival(trials.copy())
     try:
         values = np.asarray(given, float)
@@ -138,40 +139,37 @@ def formula(name: str, rival: Rival, session: TypedSession, design: Design) -> P
             f"{len(design.times)} bins"
         )
     if values.ndim == 2:
-        return _steps(given if isinstance(given, pd.DataFrame) else pd.DataFrame(values), session, design)
+        return _steps(given if isinstance(given, pd.DataFrame) else pd.DataFrame(values), session)
     starts = np.cumsum([0, *map(len, design.bins.values())])
     nearest = [
         start + np.abs(times[:, None] - design.bins[event]).argmin(axis=1)
         for start, (event, times) in zip(starts, input_times(design).items(), strict=False)
     ]
-    names = [f"predictor {number}" for number in range(values.shape[2])]
-    table = pd.DataFrame({"kind": names, "region": None}, names)
-    return Predictors(table, _filled(values)[:, np.concatenate(nearest)].astype(np.float32))
+    members = [Predictor(name, name) for name in map("predictor {}".format, range(values.shape[2]))]
+    return Predictors(members, _filled(values)[:, np.concatenate(nearest)])
 
 
-def _steps(table: pd.DataFrame, session: TypedSession, design: Design) -> Predictors:
+def _steps(table: pd.DataFrame, session: TypedSession) -> Predictors:
     """Each column steps from 0 to its value at an event.
 
     Columns may be named (event, name), and the steps of one name then add up to one predictor. Otherwise
     every column gives a predictor at each of the design's events.
     """
     if table.columns.nlevels == 1:
-        table = pd.concat({event: table.add_suffix(f" at {event}") for event in design.windows}, axis=1)
-    offsets = design.event_offsets(session.recording, [*design.windows, *table.columns.unique(0)])
-    clock = np.hstack([offsets[event][:, None] + times for event, times in input_times(design).items()])
-    names, filled = table.columns.unique(1), _filled(table.to_numpy(float)).astype(np.float32)
-    values = np.zeros((len(names), *clock.shape), np.float32)
-    begun = {
-        event: (clock >= offsets[event][:, None]).astype(np.float32) for event in table.columns.unique(0)
-    }
-    for (event, name), heights in zip(table.columns.to_numpy(), filled.T, strict=True):
-        values[names.get_loc(name)] += heights[:, None] * begun[event]
+        table = pd.concat(
+            {event: table.add_suffix(f" at {event}") for event in session.design.windows}, axis=1
+        )
+    (when, events), (which, names) = (table.columns.get_level_values(level).factorize() for level in (0, 1))
+    heights = np.zeros((len(table), len(events), len(names)), np.float32)
+    np.add.at(heights.T, (which, when), _filled(table.to_numpy(float)).T)
+    times = input_times(session.design)
+    clock = np.hstack([session.offsets(event)[:, None] + each for event, each in times.items()])
+    begun = np.stack([clock >= session.offsets(event)[:, None] for event in events], axis=2, dtype=np.float32)
     # The indicators "side=left" and "side=right" are of one kind.
-    kinds = names.str.replace(r"=.*?(?= at |$)", "", regex=True)
-    return Predictors(pd.DataFrame({"kind": kinds, "region": None}, names), np.moveaxis(values, 0, -1))
+    members = [Predictor(name, re.sub(r"=.*?(?= at |$)", "", str(name))) for name in names]
+    return Predictors(members, begun @ heights)
 
 
-def _filled(values: Floats) -> Floats:
+def _filled(values: Floats) -> NDArray[np.float32]:
     """With the mean over trials wherever a value is missing."""
-    known = np.isfinite(values)
-    return np.where(known, values, ratio(np.where(known, values, 0).sum(axis=0), known.sum(axis=0)))
+    return np.where(np.isfinite(values), values, known_mean(values)).astype(np.float32)

@@ -18,14 +18,9 @@ def estimate(values: Floats, name: str, prefix: str = "") -> dict[str, float]:
 
     A resample in which it is undefined, as when the ceiling is not positive, widens both ends.
     """
+    resamples = values[1:] if len(values) > 1 else np.array([np.nan])
     low, high = (
-        float(
-            np.quantile(
-                np.nan_to_num(values[1:], nan=worst, posinf=np.inf, neginf=-np.inf), share, method="nearest"
-            )
-        )
-        if len(values) > 1
-        else worst
+        float(np.quantile(np.where(np.isnan(resamples), worst, resamples), share, method="nearest"))
         for share, worst in ((0.025, -np.inf), (0.975, np.inf))
     )
     return {name: float(values[0]), f"{prefix}low": low, f"{prefix}high": high}

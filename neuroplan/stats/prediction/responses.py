@@ -17,7 +17,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import nnls
 
 from neuroplan.recording import Recording
-from neuroplan.stats.arrays import Floats, group_sums, ratio, same_trials
+from neuroplan.stats.arrays import Floats, centred, group_moments, known_mean, ratio, same_trials
 from neuroplan.stats.design import Design, TypedSession
 
 from .splitting import Contrasts, Splitting, shuffled_stretches
@@ -54,7 +54,6 @@ class Responses:
         common: (cell,): the reliable variance of the mean time course, which no model is asked to predict.
     """
 
-    session: str
     region: str
     units: pd.Index
     used: Mask
@@ -91,12 +90,11 @@ def activity_of(recording: Recording, design: Design) -> Floats:
     return np.concatenate([part.to_numpy() for part in parts], axis=1)
 
 
-def responses(
-    session: TypedSession, design: Design, splitting: Splitting, rng: np.random.Generator
-) -> Iterator[Responses]:
+def responses(session: TypedSession, splitting: Splitting, rng: np.random.Generator) -> Iterator[Responses]:
     """A session's cells, in groups. A cell that was observed on too few trials is in none."""
-    recording, activity = session.recording, activity_of(session.recording, design)
-    regressors, times = _regressors(session), design.usual_times(recording)
+    recording, design = session.recording, session.design
+    activity = activity_of(recording, design)
+    regressors, times = _regressors(session), session.usual_times()
     observed = np.isfinite(activity).any(axis=1) & (session.codes >= 0)[:, None]
     regions = recording.units["region"].to_numpy()
     for usable, group in same_trials(observed):
@@ -112,12 +110,10 @@ def responses(
         for region in dict.fromkeys(regions[group]):
             cells = group[regions[group] == region]
             own = activity[:, :, cells][used]
-            centred, envelope, scale = _standardised(own, design, recording.is_signal[cells])
-            steady = contrasts.detrended(centred)
-            noise = steady - np.tensordot(basis, np.tensordot(contrasts.projection, centred, 1), 1)
-            whitening = np.array([_whitening(each, times) for each in np.moveaxis(noise, 2, 0)])
+            changes, envelope, scale = _standardised(own, design, recording.is_signal[cells])
+            steady = contrasts.detrended(changes)
+            noise = steady - np.tensordot(basis, np.tensordot(contrasts.projection, changes, 1), 1)
             yield Responses(
-                session=session.name,
                 region=region,
                 units=recording.units.index[cells],
                 used=used,
@@ -125,10 +121,10 @@ def responses(
                 projection=contrasts.projection,
                 parts=contrasts.parts,
                 shares=contrasts.shares,
-                estimates=_estimates(contrasts, centred),
-                shifted=_estimates(contrasts, steady[shuffled_stretches(len(centred), rng)]),
+                estimates=_estimates(contrasts, changes),
+                shifted=_estimates(contrasts, steady[shuffled_stretches(len(steady), rng)]),
                 envelope=envelope.T.astype(np.float32),
-                whitening=(whitening * np.sqrt(1 - 1 / splitting.folds)).astype(np.float32),
+                whitening=(_whitening(noise, times) * np.sqrt(1 - 1 / splitting.folds)).astype(np.float32),
                 scale=scale,
                 common=_common_variance(ratio(own, scale)),
             )
@@ -136,7 +132,7 @@ def responses(
 
 def _estimates(contrasts: Contrasts, activity: Floats) -> Estimates:
     flat = np.ascontiguousarray(activity.swapaxes(1, 2), np.float32)
-    operators = contrasts.halves.astype(np.float32), contrasts.fitted, contrasts.held_out
+    operators = contrasts.halves, contrasts.fitted, contrasts.held_out
     return Estimates(
         *(np.ascontiguousarray(np.moveaxis(np.tensordot(each, flat, 1), -2, 0)) for each in operators)
     )
@@ -145,37 +141,42 @@ def _estimates(contrasts: Contrasts, activity: Floats) -> Estimates:
 def _regressors(session: TypedSession) -> Floats:
     """(trial, regressor): an indicator of each type, and every variable. A missing value counts as the mean."""
     values = np.hstack([session.variables.to_numpy(float), session.regressors.to_numpy(float)])
-    centred = np.nan_to_num(values - ratio(np.nansum(values, axis=0), np.isfinite(values).sum(axis=0)))
-    return np.hstack([session.codes[:, None] == np.arange(len(session.names)), centred])
+    return np.hstack([session.codes[:, None] == np.arange(len(session.names)), centred(values)])
 
 
 def _standardised(activity: Floats, design: Design, is_signal: Mask) -> tuple[Floats, Floats, Floats]:
     """Activity less each bin's mean, in single-trial SDs; the (time, cell) envelope; and those SDs."""
     seen = np.isfinite(activity)
-    means = ratio(np.nansum(activity, axis=0), seen.sum(axis=0))
-    overall = ratio(np.nansum(activity, axis=(0, 1)), seen.sum(axis=(0, 1)))
-    scale = np.sqrt(ratio(np.nansum((activity - overall) ** 2, axis=(0, 1)), seen.sum(axis=(0, 1))))
+    means, overall = known_mean(activity), known_mean(activity, (0, 1))
+    scale = np.sqrt(known_mean((activity - overall) ** 2, (0, 1)))
     ends = np.cumsum([len(each) for each in design.bins.values()])[:-1]
     relative = np.where(seen.any(axis=0) & ~is_signal, ratio(means, overall), 1)
     smooth = [gaussian_filter1d(part, _SMOOTHING / design.bin, axis=0) for part in np.split(relative, ends)]
     # An unobserved bin counts as average, which weakens the tuning in it as much as the envelope says.
-    return ratio(np.nan_to_num(activity - means), scale), np.concatenate(smooth) * seen.mean(axis=0), scale
+    return (
+        ratio(np.where(seen, activity - means, 0), scale),
+        np.concatenate(smooth) * seen.mean(axis=0),
+        scale,
+    )
 
 
 def _common_variance(activity: Floats) -> Floats:
     """From (trial, time, cell): the covariance over time of the odd and the even trials' means, for all trials."""
-    counts, sums = group_sums(np.arange(len(activity)) % 2, activity, 2)
-    means = ratio(sums, counts) - ratio(sums.sum(axis=1), counts.sum(axis=1))[:, None]
-    return np.asarray((means.prod(axis=0) * counts.sum(axis=0) * counts.all(axis=0)).sum(axis=0))
+    counts, means, _ = group_moments(np.arange(len(activity)) % 2, activity, 2)
+    courses = means - ratio(np.nansum(counts * means, axis=1), counts.sum(axis=1))[:, None]
+    return np.asarray(np.nansum(courses.prod(axis=0) * counts.sum(axis=0), axis=0))
 
 
 def _whitening(noise: Floats, times: Floats) -> Floats:
-    """From (trial, time) residuals, whose correlation is fitted as white noise, two exponentials and a constant."""
-    covariance = noise.T @ noise / len(noise)
-    spread = np.sqrt(0.8 * np.diag(covariance) + 0.2 * np.diag(covariance).mean() + 1e-12)
+    """From (trial, time, cell) residuals. Their correlation is fitted as white noise, two decays and a constant."""
     lags = np.abs(times[:, None] - times)
     shapes = np.array([np.eye(len(times)), *(np.exp(-lags / each) for each in (*_NOISE_TIMES, np.inf))])
-    weights = nnls(shapes.reshape(len(shapes), -1).T, (covariance / np.outer(spread, spread)).ravel())[0]
-    # Smooth signals have hardly any white noise, and without a little the fit would hang on their fine detail.
-    weights[0] = max(weights[0], 0.05)
-    return np.asarray(np.linalg.inv(np.linalg.cholesky(np.tensordot(weights, shapes, 1))) / spread)
+    whitening = []
+    for own in np.ascontiguousarray(np.moveaxis(noise, 2, 0)):
+        covariance = own.T @ own / len(own)
+        spread = np.sqrt(0.8 * np.diag(covariance) + 0.2 * np.diag(covariance).mean() + 1e-12)
+        weights = nnls(shapes.reshape(len(shapes), -1).T, (covariance / np.outer(spread, spread)).ravel())[0]
+        # Smooth signals have hardly any white noise, and without a little the fit would hang on their fine detail.
+        weights[0] = max(weights[0], 0.05)
+        whitening.append(np.linalg.inv(np.linalg.cholesky(np.tensordot(weights, shapes, 1))) / spread)
+    return np.array(whitening)

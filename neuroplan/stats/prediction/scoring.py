@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from neuroplan.stats.arrays import Codes, Floats, group_totals, ratio
+from neuroplan.stats.arrays import Codes, Floats, ratio
 from neuroplan.stats.design import Design, TypedSession
 
 from .estimator import CellFit, Estimator
@@ -45,13 +45,14 @@ class Contest:
         self, entries: Sequence[Entry], design: Design, own: str | None, rng: np.random.Generator
     ) -> None:
         self.entries, self.design, self._own = entries, design, own
-        self.units = pd.concat(
-            pd.DataFrame({"session": each.cells.session}, each.cells.units) for each in entries
+        self.units = pd.DataFrame(
+            [(unit, each.session.name) for each in entries for unit in each.cells.units],
+            columns=["unit", "session"],
         )
         sessions, names = pd.factorize(self.units["session"])
         self._by_session = len(names) >= _FEWEST_SESSIONS
         self.groups: Codes = sessions if self._by_session else np.arange(len(sessions))
-        self.resamples = bootstrap_weights(self.groups.max() + 1, rng)
+        self.resamples = bootstrap_weights(int(self.groups.max()) + 1, rng)
         self.ceiling = np.concatenate([each.cells.ceiling for each in entries])
         cells, bank = [each.cells for each in entries], filter_bank(design)
         self.estimators = {
@@ -79,6 +80,11 @@ class Contest:
             SHUFFLED: shuffled.explained(shuffled.fit()),
         }
 
+    def cell(self, number: int) -> tuple[Entry, int]:
+        """The entry that holds this row of `units`, and the cell's place in it."""
+        group, place = self.estimators[CIRCUIT].places[number]
+        return self.entries[group], place
+
     def scores(self, explained: Mapping[str, Floats], bins: Mask | bool = True) -> pd.DataFrame:
         """A row per model, with the circuit's lead over it. `bins` is a mask of those that count."""
         shares = {name: self._share(each, bins) for name, each in explained.items()}
@@ -98,9 +104,8 @@ class Contest:
 
     def mapping(self) -> pd.DataFrame:
         """What each of the circuit's regions scores `alone`, and what it `adds` to all the others."""
-        tables = pd.concat(each.table for each in self.estimators[CIRCUIT].predictors)
-        regions, whole = list(tables["region"].unique()), self._share(self.explained[CIRCUIT])
-        rows = []
+        regions = list(dict.fromkeys(self.estimators[CIRCUIT].regions.values()))
+        whole, rows = self._share(self.explained[CIRCUIT]), []
         for region in regions:
             without = self._share(self._explained_by([each for each in regions if each != region]))
             alone = estimate(self._share(self._explained_by([region])), "alone", "alone_")
@@ -109,13 +114,11 @@ class Contest:
 
     def transfer(self, other: Contest) -> pd.DataFrame:
         """The scores of these fits on the same cells' trials in `other`."""
-        sources = [(entry, cell) for entry in self.entries for cell in range(len(entry.cells.units))]
-        targets = [(entry, cell) for entry in other.entries for cell in range(len(entry.cells.units))]
-        rows, explained = self.units.index.get_indexer(other.units.index), {}
+        rows, explained = pd.Index(self.units["unit"]).get_indexer(pd.Index(other.units["unit"])), {}
         for name in (name for name in self.fits if name in other.estimators):
             moved = [
-                _moved(self.fits[name][row], name, *sources[row], *target)
-                for row, target in zip(rows, targets, strict=True)
+                _moved(self.fits[name][row], name, self.cell(row), other.cell(number))
+                for number, row in enumerate(rows)
             ]
             explained[name] = other.estimators[name].explained(moved)
         return other.scores(explained)
@@ -141,21 +144,20 @@ class Contest:
 
     def by_cell(self) -> pd.DataFrame:
         """Each cell's ceiling, what each model explains of it, and the `pool` with the largest weights."""
-        tables = [each.models[CIRCUIT].table for each in self.entries for _ in each.cells.units]
-        pools = [
-            table.index[fit.used[(fit.weights**2).sum(axis=(0, 2)).argmax()]] if len(fit.used) else None
-            for table, fit in zip(tables, self.fits[CIRCUIT], strict=True)
-        ]
+        pools = []
+        for number, fit in enumerate(self.fits[CIRCUIT]):
+            power = ((fit.mixture @ fit.weights) ** 2).sum(axis=(0, 2))
+            members = self.cell(number)[0].models[CIRCUIT].members
+            pools.append(members[int(power.argmax())].name if fit.mixture.size else None)
         explained = {name: each.sum(axis=1) for name, each in self.explained.items()}
-        table = self.units.assign(pool=np.array(pools, object), ceiling=self.ceiling.sum(axis=1), **explained)
-        return table.rename_axis("unit").reset_index()
+        return self.units.assign(pool=np.array(pools, object), ceiling=self.ceiling.sum(axis=1), **explained)
 
-    def _explained_by(self, regions: Sequence[str]) -> Floats:
+    def _explained_by(self, regions: Sequence[str | None]) -> Floats:
         circuit = self.estimators[CIRCUIT]
         return circuit.explained(circuit.fit(regions))
 
     def _total(self, by_cell: Floats) -> Floats:
-        return self.resamples @ group_totals(by_cell, self.groups)
+        return self.resamples @ np.bincount(self.groups, by_cell)
 
     def _share(self, explained: Floats, bins: Mask | bool = True) -> Floats:
         """For each resample. A ceiling that noise could have made is raised, or the ratio would be anything."""
@@ -164,11 +166,10 @@ class Contest:
         return ratio(self._total((explained * bins).sum(axis=1)), np.maximum(reliable, 3 * chance), np.nan)
 
 
-def _moved(fit: CellFit, model: str, source: Entry, cell: int, target: Entry, place: int) -> CellFit:
+def _moved(fit: CellFit, model: str, source: tuple[Entry, int], target: tuple[Entry, int]) -> CellFit:
     """A fit's mean over the splits, in the units of the same cell's other trials."""
-    fitted, there = source.models[model].table.iloc[fit.used], target.models[model].table
-    used = there.index.get_indexer(fitted.index)
-    sizes = there["size"].reindex(fitted.index).to_numpy() / fitted["size"].to_numpy()
-    gain = sizes * ratio(source.cells.scale[cell], target.cells.scale[place])
-    weights = fit.weights.mean(axis=0, keepdims=True) * gain[:, None]
-    return CellFit(used[used >= 0], weights[:, used >= 0])
+    here, there = (entry.models[model].members for entry, _ in (source, target))
+    carried = [[(new.name == old.name) * new.size / old.size for old in here] for new in there]
+    scale, other_scale = (entry.cells.scale[place] for entry, place in (source, target))
+    mixture = np.reshape(carried, (len(there), len(here))) @ fit.mixture * ratio(scale, other_scale)
+    return CellFit(mixture.astype(np.float32), fit.weights.mean(axis=0, keepdims=True))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroplan.stats.arrays import Codes, Floats, ratio
+from neuroplan.stats.arrays import Codes, Floats, standardised
 
 _HALVINGS = 10
 _STRETCH = 20
@@ -46,8 +46,7 @@ class Contrasts:
 
     def __init__(self, regressors: Floats, rows: Codes, span: int) -> None:
         self._first, self._end = rows.searchsorted([rows - span // 2, rows + span // 2 + 1])
-        varies = np.ptp(regressors, axis=0) > 0
-        scaled = ratio(regressors - regressors.mean(axis=0), regressors.std(axis=0) * varies)
+        scaled = standardised(regressors)
         detrended = self.detrended(scaled)
         power, directions = np.linalg.eigh(detrended.T @ detrended)
         kept = power > 1e-6 * len(rows)
@@ -71,13 +70,13 @@ class Contrasts:
         # Only what both halves can estimate counts towards the ceiling.
         agreement, directions = np.linalg.eigh(known.sum(axis=1))
         both = (directions * (agreement > 2 - 1e-4)[:, None]) @ directions.swapaxes(1, 2)
-        self.halves = both[:, None] @ estimators
+        self.halves: Floats = both[:, None].astype(np.float32) @ estimators
         self.parts = _parts(types, splitting.folds, splitting.splits, splitting.stretches, rng)
         self.fitted = self._estimators(~self.parts)[0]
         products, shares = self._products(self.parts)
         # So that the sum over the fits stands for one pass through all the trials.
         passes = np.trace(shares.sum(axis=0)) / len(self.projection)
-        self.held_out, self.shares = products / passes, shares / passes
+        self.held_out, self.shares = np.ascontiguousarray(products) / passes, shares / passes
 
     def _products(self, parts: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """On each part alone: the operators for the products with a detrended series, and the contrasts' own."""

@@ -45,15 +45,11 @@ def choose_paradigm(
 
 def _separate_windows(recording: Recording, paradigm: Paradigm) -> dict[str, Window]:
     """The later windows whose events the recording has, less any start that a usual trial spends in an earlier one."""
-    kept, end = {}, paradigm.window[1]
+    kept, end, events = {}, paradigm.window[1], recording.events
     for event, (start, stop) in paradigm.later_windows.items():
-        if event in recording.events:
-            usual = pd.Series(paradigm.event_offsets(recording, [event])[event]).median()
-            start += (
-                max(round((end - usual - start) / paradigm.bin), 0) * paradigm.bin
-                if np.isfinite(usual)
-                else np.inf
-            )
+        usual = pd.Series(paradigm.offsets(recording, event)).median() if event in events else np.nan
+        if np.isfinite(usual):
+            start += max(round((end - usual - start) / paradigm.bin), 0) * paradigm.bin
             if stop - start > paradigm.bin - 1e-9:
                 kept[event], end = (round(start, 9), stop), usual + stop
     return kept

@@ -108,7 +108,7 @@ def compare(
         there = choose_paradigm(next(iter(elsewhere.values())), paradigm, changes)[0]
         moved = entrants.entries(elsewhere, there, _shared_units(entries, elsewhere))
 
-    tables, regions = [("parameters", circuit.parameters(next(iter(runs.values()))))], []
+    tables, regions = [("parameters", circuit.parameters())], []
     for own in dict.fromkeys(each.cells.region for each in entries):
         modelled = namesake(pairs[own], runs.values(), required=pairs[own] != own)
         contest = Contest(_in_region(entries, own), design, modelled, rng)

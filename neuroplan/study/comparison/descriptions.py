@@ -12,8 +12,8 @@ from neuroplan.recording import Recording
 from neuroplan.recording.assemble import UNKNOWN_REGION
 from neuroplan.stats.design import TypedSession
 from neuroplan.stats.profiles import describe, population_responses
-from neuroplan.stats.sessions import free_runs
 
+from .models import free_runs
 from .regions import of_region
 
 Tables = Iterator[tuple[str, pd.DataFrame]]
@@ -77,15 +77,20 @@ def _choices(runs: Mapping[str, Recording], sessions: Mapping[str, Recording], p
         return
     free = {name: each for name, each in free_runs(runs).items() if not each.metadata.get("replayed")}
     for source, recordings in {"simulated": free, "recorded": sessions}.items():
-        for name, each in recordings.items():
-            fit = paradigm.choice_fit(each.trials, place=f"{source} {name}")
-            row = pd.DataFrame([{"relative_value": fit.relative_value, **asdict(fit)}])
-            yield "choices", labelled(paradigm.choice_curve(each.trials), source=source, session=name)
-            yield "choice_fits", labelled(row, source=source, session=name)
+        if not recordings:
+            continue
+        trials = {name: each.trials for name, each in recordings.items()}
+        fits = [paradigm.choice_fit(each, place=f"{source} {name}") for name, each in trials.items()]
+        rows = pd.DataFrame({"relative_value": fit.relative_value, **asdict(fit)} for fit in fits)
+        curves = pd.concat(
+            {name: paradigm.choice_curve(each) for name, each in trials.items()}, names=["session"]
+        )
+        yield "choices", labelled(curves.reset_index("session"), source=source)
+        yield "choice_fits", labelled(rows, source=source, session=list(trials))
 
 
-def labelled(table: pd.DataFrame, **labels: str) -> pd.DataFrame:
-    """With these constant columns first."""
+def labelled(table: pd.DataFrame, **labels: str | list[str]) -> pd.DataFrame:
+    """With these columns first."""
     return table.assign(**labels)[[*labels, *(column for column in table if column not in labels)]]
 
 

@@ -59,22 +59,22 @@ class Entrants:
         self, session: TypedSession, mask: Any, paradigm: Paradigm, splitting: Splitting
     ) -> Iterator[Entry]:
         models = {}
-        models[CIRCUIT], session, run = self.circuit.on(session, paradigm)
+        models[CIRCUIT], session, run = self.circuit.on(session)
         if self.circuit.model and (len(paradigm.phases) > 1 or not self.replays):
             self.replays[session.name] = run
-        models[VARIABLES] = predictors.task_variables(session, paradigm)
+        models[VARIABLES] = predictors.task_variables(session)
         for name, rival in {**paradigm.rivals, **self.rivals}.items():
             if name in paradigm.rival_circuits and name not in self.rivals:
                 with suppress(NeuroplanError):
                     circuit = paradigm.rival_circuits[name](session.recording.trials)
-                    models[name] = Simulation(circuit, {}, name, seed=0).on(session, paradigm)[0]
+                    models[name] = Simulation(circuit, {}, name, seed=0).on(session)[0]
                     continue
             if isinstance(rival, Simulation):
-                models[name], session, _ = rival.on(session, paradigm)
+                models[name], session, _ = rival.on(session)
             else:
-                models[name] = predictors.formula(name, rival, session, paradigm)
+                models[name] = predictors.formula(name, rival, session)
         chosen = session if mask.all() else replace(session, recording=session.recording.select(units=mask))
-        for cells in responses(chosen, paradigm, splitting, self.rng):
+        for cells in responses(chosen, splitting, self.rng):
             yield Entry(session, cells, {name: each.reduced(cells) for name, each in models.items()})
 
 
