@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 
 from neuroplan.circuit.form import Indices
 from neuroplan.errors import NeuroplanError
@@ -38,6 +37,7 @@ from .reduction import (
     magnification,
     of_actions,
 )
+from .search import NUDGE, climb
 
 UNEXPLAINED = 0.002
 """The share of response times that the diffusion is not asked to explain."""
@@ -46,7 +46,6 @@ _SETTLING = 0.1
 """Seconds for spiking pools to forget how they were started."""
 _TELLING_LOG_ODDS = 1.3
 """Made-up beliefs are drawn to give about this much, at which a choice says most about a slope."""
-_NUDGE = 1e-5
 _INTERCEPT_SD, _FEATURE_SDS = 0.5, (0.2, 0.06, 0.02)
 """Priors over the corrections. How far theory holds for a circuit is not known, so its choices pick among these."""
 _OF_TIMES_ALONE = ("bound", "fall", "lag")
@@ -187,34 +186,22 @@ def _regress(
     The weights come after the log of the evidence for those priors.
     """
     terms, columns = np.nonzero(sds)
-    scaled, nudges = features[columns] * sds[terms, columns, None], _NUDGE * np.eye(len(sds))[..., None, None]
-    latest: dict[bytes, Floats] = {}
+    scaled, nudges = features[columns] * sds[terms, columns, None], NUDGE * np.eye(len(sds))[..., None, None]
+    corrected, own = np.unique(terms, return_inverse=True)
 
     def weights_at(scores: Floats) -> Floats:
         weights = np.zeros(sds.shape)
         weights[terms, columns] = scores * sds[terms, columns]
         return weights
 
-    def depth_and_slope(scores: Floats) -> tuple[float, Floats]:
+    def with_slopes(scores: Floats) -> tuple[Floats, Floats]:
         corrections = (weights_at(scores) @ features)[:, None]
         heights = log_likelihoods(corrections)
-        slopes = np.array([log_likelihoods(corrections + nudge) - heights for nudge in nudges]) / _NUDGE
-        latest.clear()
-        by_trial = latest[scores.tobytes()] = slopes[terms] * scaled
-        return scores @ scores / 2 - heights.sum(), scores - by_trial.sum(axis=1)
+        slopes = np.array([log_likelihoods(corrections + nudge) - heights for nudge in nudges[corrected]])
+        return heights, slopes[own] / NUDGE * scaled
 
-    def curvature(scores: Floats) -> Floats:
-        """The outer product of the trials' slopes stands in for it."""
-        if scores.tobytes() not in latest:
-            depth_and_slope(scores)
-        by_trial = latest[scores.tobytes()]
-        return np.asarray(by_trial @ by_trial.T + np.eye(len(scores)))
-
-    options = {"gtol": 0.3, "maxiter": 80}
-    found = minimize(
-        depth_and_slope, np.zeros(len(terms)), jac=True, hess=curvature, method="trust-exact", options=options
-    )  # type: ignore[call-overload]
-    return -found.fun - np.linalg.slogdet(curvature(found.x))[1] / 2, weights_at(found.x)
+    peak = climb(with_slopes, np.zeros(len(terms)))
+    return peak.height - np.linalg.slogdet(peak.curvature)[1] / 2, weights_at(peak.scores)
 
 
 def _corrections(examples: Examples, tilts: bool, timed: bool) -> Floats:

@@ -52,7 +52,7 @@ def estimate(model: Model, intervals: bool, choices: Choices, rng: np.random.Gen
 
     # Two blocks are fitted anew once both have moved from the prior's centre.
     for turn, block in enumerate(blocks * len(blocks)):
-        near = best[block.axes] if turn >= len(blocks) else None
+        near = best[block.axes] if turn >= len(blocks) or block.is_summary else None
         best[block.axes] = maximise(log_likelihood(block), len(block.axes), rng, near)
     ends, converged = np.array([best, best]), np.ones(len(best), np.bool_)
     for block in blocks * intervals:
@@ -72,7 +72,7 @@ def estimate_all(
     intervals: bool,
 ) -> dict[Any, Estimate]:
     job = partial(estimate, model, intervals), groups.values(), rng.spawn(len(groups))
-    results: Iterable[Estimate] = map(*job, strict=False)
+    results: Iterable[Estimate] = map(*job, strict=True)
     if workers > 1 and len(groups) >= _WORTH_PROCESSES:
         from loky import get_reusable_executor
 

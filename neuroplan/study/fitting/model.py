@@ -30,8 +30,8 @@ class Block(NamedTuple):
     axes: list[int]
     scorer: Callable[[Values], Scorer]
     """Given the values, at one point, at which the other parameters are held."""
-    trials: int = 0
-    """How many the scorer works on, if not all."""
+    is_summary: bool = False
+    """The scorer works on a few typical trials, and has only one peak."""
 
 
 class Model:
@@ -54,11 +54,11 @@ class Model:
     def log_likelihood(self, block: Block, others: Floats, trials: int) -> LogLikelihood:
         """Of the block's own scores, where the rest are as in `others`."""
         held, own = values_at(self.parameters, others[None]), [self.parameters[axis] for axis in block.axes]
-        score, at_once = block.scorer(held), max(_ENTRIES_AT_ONCE // (block.trials or trials), 1)
+        score, at_once = block.scorer(held), max(_ENTRIES_AT_ONCE // (1 if block.is_summary else trials), 1)
 
         def of_scores(scores: Floats) -> Floats:
             parts = [scores[at : at + at_once] for at in range(0, len(scores), at_once)]
-            return np.concatenate([score(held | values_at(own, each)).sum(axis=1) for each in parts])
+            return np.concatenate([score(held | values_at(own, each)) for each in parts])
 
         return of_scores
 

@@ -156,7 +156,7 @@ class PlanningModel(CircuitModel):
             self.scorer(choices),
         )
         blocks = [
-            Block(np.flatnonzero(is_timing).tolist(), of_times, _TYPICAL_TRIALS),
+            Block(np.flatnonzero(is_timing).tolist(), of_times, is_summary=True),
             Block(np.flatnonzero(~is_timing).tolist(), lambda held: of_choices),
         ]
         return [each for each in blocks if each.axes]

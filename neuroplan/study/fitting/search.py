@@ -1,7 +1,8 @@
 """Find the most probable scores with SciPy, and sample the posterior around them with emcee."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,10 +10,14 @@ from scipy.optimize import minimize
 from neuroplan.tasks.parsing import Floats
 
 LogLikelihood = Callable[[Floats], Floats]
-"""Of scores (point, parameter), whose prior is standard normal."""
+"""Gives (point, trial) for scores (point, parameter), whose prior is standard normal."""
+Height = Callable[[Floats], Floats]
+"""The log posterior of each point."""
 
-_FIRST_GUESSES = 48
-_STEP = 1e-5
+NUDGE = 1e-5
+_FIRST_GUESSES, _CLIMBED_GUESSES = 48, 2
+_NEAR_THE_TOP = 0.001
+"""Nats."""
 _CURVATURE_STEP = 0.02
 _WALKERS = 24
 _ROUNDS = (15, 25, 25, 30, 40, 50, 70, 90, 120, 160)
@@ -21,31 +26,68 @@ _ENOUGH_DRAWS = 100
 _TAIL_DEGREES = 5
 
 
-def _with_prior(log_likelihood: LogLikelihood) -> LogLikelihood:
-    return lambda scores: np.nan_to_num(log_likelihood(scores), nan=-1e12) - (scores**2).sum(axis=1) / 2
+class Peak(NamedTuple):
+    height: float
+    scores: Floats
+    curvature: Floats
+
+
+def _height(by_trial: Floats, scores: Floats) -> Floats:
+    return np.nan_to_num(by_trial.sum(axis=-1), nan=-1e12) - (scores**2).sum(axis=-1) / 2
+
+
+def climb(with_slopes: Callable[[Floats], tuple[Floats, Floats]], start: Floats) -> Peak:
+    """The nearest peak, given each trial's log likelihood and its slopes (parameter, trial) at any one point.
+
+    The scatter of the trials' slopes stands in for the curvature (Berndt, Hall, Hall and Hausman 1974). That takes a
+    third as many steps as learning the curvature on the way.
+    """
+
+    @lru_cache(2)
+    def at(*point: float) -> tuple[float, Floats, Floats]:
+        """The depth, its slope and its curvature."""
+        scores = np.array(point)
+        by_trial, slopes = with_slopes(scores)
+        slopes = np.nan_to_num(slopes)
+        scatter = slopes - slopes.mean(axis=1, keepdims=True)
+        curvature = scatter @ scatter.T + np.eye(len(scores))
+        return -float(_height(by_trial, scores)), scores - slopes.sum(axis=1), curvature
+
+    def stop_near_the_top(scores: Floats) -> None:
+        _, slope, curvature = at(*scores)
+        if slope @ np.linalg.solve(curvature, slope) / 2 < _NEAR_THE_TOP:
+            raise StopIteration
+
+    found = minimize(
+        lambda scores: at(*scores)[:2],
+        start,
+        jac=True,
+        hess=lambda scores: at(*scores)[2],
+        method="trust-exact",
+        callback=stop_near_the_top,
+        options={"maxiter": 100, "max_trust_radius": 4},
+    )
+    return Peak(-found.fun, found.x, at(*found.x)[2])
 
 
 def maximise(
     log_likelihood: LogLikelihood, axes: int, rng: np.random.Generator, near: Floats | None = None
 ) -> Floats:
     """The best peak that is climbed from the prior's centre and from the best of some guesses; or from `near`."""
-    height, steps = _with_prior(log_likelihood), np.vstack([np.zeros(axes), _STEP * np.eye(axes)])
+    steps = np.vstack([np.zeros(axes), NUDGE * np.eye(axes)])
 
-    def depth_and_slope(scores: Floats) -> tuple[float, Floats]:
-        depths = -height(scores + steps)
-        return depths[0], (depths[1:] - depths[0]) / _STEP
+    def with_slopes(scores: Floats) -> tuple[Floats, Floats]:
+        by_trial = log_likelihood(scores + steps)
+        return by_trial[0], (by_trial[1:] - by_trial[0]) / NUDGE
 
-    if near is None:
-        guesses = rng.standard_normal((_FIRST_GUESSES, axes))
-        starts = [np.zeros(axes), guesses[height(guesses).argmax()]]
-    else:
-        starts = [near]
-    options = {"ftol": 1e-7, "gtol": 0.01, "maxcor": 30}
-    peaks = [minimize(depth_and_slope, each, jac=True, method="L-BFGS-B", options=options) for each in starts]  # type: ignore[call-overload]
-    return np.asarray(min(peaks, key=lambda peak: peak.fun).x)
+    if near is not None:
+        return climb(with_slopes, near).scores
+    guesses = rng.standard_normal((_FIRST_GUESSES, axes))
+    best = guesses[_height(log_likelihood(guesses), guesses).argsort()[-_CLIMBED_GUESSES:]]
+    return max((climb(with_slopes, each) for each in (steps[0], *best)), key=lambda peak: peak.height).scores
 
 
-def _covariance(height: LogLikelihood, best: Floats) -> Floats:
+def _covariance(height: Height, best: Floats) -> Floats:
     """Of the normal distribution with the peak's curvature, but nowhere much wider than the prior."""
     steps = _CURVATURE_STEP * np.eye(len(best))
     first, second = np.triu_indices(len(best))
@@ -81,7 +123,10 @@ def sample(log_likelihood: LogLikelihood, best: Floats, rng: np.random.Generator
     """
     import emcee
 
-    height, rounds = _with_prior(log_likelihood), []
+    def height(scores: Floats) -> Floats:
+        return _height(log_likelihood(scores), scores)
+
+    rounds = []
     mean, covariance = best, (curved := _covariance(height, best))
     walkers = rng.multivariate_normal(mean, covariance / 2, _WALKERS, method="cholesky")
     state = emcee.State(walkers, random_state=np.random.RandomState(rng.integers(1 << 32)).get_state())

@@ -34,24 +34,26 @@ def test_a_drift_that_varies_is_a_mixture_and_the_tail_is_the_integral():
 
 
 def test_the_search_finds_a_narrow_posterior_and_its_interval():
-    centre, covariance = np.array([0.3, -1.0]), 0.003**2 * np.array([[1, 0.95], [0.95, 1]])
+    rng, covariance = np.random.default_rng(0), 0.03**2 * np.array([[1, 0.95], [0.95, 1]])
+    trials = rng.multivariate_normal([0.3, -1.0], covariance, 100)
+    centre = trials.mean(axis=0)
 
     def log_likelihood(scores):
-        return -0.5 * ((scores - centre) @ np.linalg.inv(covariance) * (scores - centre)).sum(axis=1)
+        errors = scores[:, None] - trials
+        return -0.5 * (errors @ np.linalg.inv(covariance) * errors).sum(axis=2)
 
-    rng = np.random.default_rng(0)
     best = maximise(log_likelihood, 2, rng)
     draws, converged = sample(log_likelihood, best, rng)
     np.testing.assert_allclose(best, centre, atol=3e-4)
     assert converged
     # At least 100 independent draws place a quartile to within 0.043, as a share.
     np.testing.assert_allclose(
-        ndtr((np.quantile(draws[:, 0], [0.25, 0.75]) - 0.3) / 0.003), [0.25, 0.75], atol=0.13
+        ndtr((np.quantile(draws[:, 0], [0.25, 0.75]) - centre[0]) / 0.003), [0.25, 0.75], atol=0.13
     )
 
 
 def test_walkers_that_stay_apart_have_not_converged():
     def rugged(scores):
-        return 40 * np.cos(25 * scores).sum(axis=1)
+        return 40 * np.cos(25 * scores)
 
     assert not sample(rugged, np.full(6, 0.125), np.random.default_rng(0))[1]
