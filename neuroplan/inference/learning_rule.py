@@ -26,6 +26,7 @@ _RATES = (
     "contrast",
     "habit_rate",
     "reinforcement_rate",
+    "expects_on_the_way",
 )
 RULE = np.dtype([(name, np.float64) for name in _RATES])
 """The numbers of a `Learning`, for compiled code. NaN stands for None."""
@@ -45,6 +46,8 @@ class Layout(NamedTuple):
     steps: Indices
     states: Indices
     """Of each place: a step and a state in which there can be a choice to make."""
+    ends: Indices
+    """1 for each state in which a trial stops."""
 
     @classmethod
     def of(cls, task: Task) -> Layout:
@@ -52,7 +55,7 @@ class Layout(NamedTuple):
         ends = task.reachable[-1] | (task.terminal & task.reachable.any(axis=0))
         arrays = possible.indptr, entry_rows(possible), possible.indices, np.flatnonzero(ends)
         places = np.nonzero(task.reachable[:-1] & ~task.terminal)
-        return cls(len(task.actions), *(np.array(each, np.intp) for each in (*arrays, *places)))
+        return cls(len(task.actions), *(np.array(each, np.intp) for each in (*arrays, *places, task.ends)))
 
 
 class Memory(NamedTuple):
@@ -88,8 +91,14 @@ def rule_records(values: Mapping[str, Any], count: int) -> NDArray[np.void]:
 
 
 @helper
+def _initial(rule: Any, layout: Layout, state: int) -> float:
+    return rule.initial_reward if rule.expects_on_the_way or layout.ends[state] else 0.0  # type: ignore[no-any-return]
+
+
+@helper
 def _start_afresh(rule: Any, layout: Layout, memory: Memory, agent: int) -> None:
-    memory.rewards[agent] = rule.initial_reward
+    for state in range(len(layout.ends)):
+        memory.rewards[agent, state] = _initial(rule, layout, state)
     memory.counts[agent] = 0
     memory.traces[agent] = 0
     if not np.isnan(rule.reversal):
@@ -162,7 +171,7 @@ def _end_trial(rule: Any, layout: Layout, memory: Memory, agent: int) -> None:
     if np.isnan(rule.reversal):
         for state in range(rewards.shape[1]):
             lost = rule.forgetting * (1 - rule.protection * visited[agent, state])
-            rewards[agent, state] += lost * (rule.initial_reward - rewards[agent, state])
+            rewards[agent, state] += lost * (_initial(rule, layout, state) - rewards[agent, state])
             visited[agent, state] = 0
         return
     for state in layout.outcomes:

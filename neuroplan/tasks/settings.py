@@ -83,6 +83,8 @@ class Learning:
     curiosity: float = 1.0
     """A state never visited is hoped to pay the best reward so far, plus this share of its size. With 0 the agent
     explores only by chance. A fit leaves it out, as it ends with the first visit."""
+    expects_on_the_way: bool = True
+    """Whether `initial_reward` also holds for the states in which a trial goes on. If not, theirs is 0."""
 
     def __post_init__(self) -> None:
         require_number("learning: curiosity", self.curiosity, least=0, most=100)
@@ -95,7 +97,11 @@ class Learning:
         require_number("learning: initial_reward", self.initial_reward)
         require_number("learning: contrast", self.contrast, above=0, most=0.999)
         if not self.rewards:
-            require_defaults(self, ("reward_rate", "loss_rate", "reversal"), "rewards are not learned")
+            require_defaults(
+                self,
+                ("reward_rate", "loss_rate", "reversal", "expects_on_the_way"),
+                "rewards are not learned",
+            )
         if not self.transitions:
             require_defaults(self, ["prior_count"], "transitions are not learned")
         if self.reversal is None:

@@ -50,6 +50,15 @@ def test_priors_add_bias_stickiness_habit_and_reinforcement():
     np.testing.assert_allclose(np.log(priors[:, LEFT] / priors[:, RIGHT]), expected)
 
 
+@pytest.mark.parametrize(("expects", "unseen"), [(True, 0.5), (False, 0)])
+def test_the_initial_reward_can_be_kept_to_outcomes(expects, unseen):
+    task = npl.tasks.two_step().replace(learning={"expects_on_the_way": expects, "forgetting": 0.5})
+    a_to_b, b_to_ba = 1, 6
+    beliefs = beliefs_along(task, np.array([[a_to_b, b_to_ba]] * 2), np.zeros((2, 2)), np.zeros(2, bool))
+    after = dict(zip(task.states, beliefs.rewards[1], strict=True))
+    assert [after[state] for state in ("A", "B", "Aa", "Ba")] == [unseen, 0.75 * unseen, 0.5, 0.375]
+
+
 def test_a_reward_reinforces_the_first_choice_even_after_a_rare_transition():
     task = npl.tasks.two_step().replace(learning={"reinforcement": (1, 0)})
     a_to_b, b_to_ba = 1, 6

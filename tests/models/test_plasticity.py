@@ -43,6 +43,7 @@ def tolls(horizon):
         (npl.tasks.bandit().replace(learning={"loss_rate": 0.2, "forgetting": 0.1, "worth": {1: 0.8}}), 1),
         (npl.tasks.two_step().replace(learning={"transitions": True}), 1),
         (chain(initial_reward=1), 6),
+        (chain(initial_reward=3, forgetting=0.2, expects_on_the_way=False), 6),
         (chain(initial_reward=1).replace(horizon=None), 6),
         *((tolls(horizon), 3) for horizon in (2, None)),
     ],

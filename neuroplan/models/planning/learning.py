@@ -35,7 +35,7 @@ def add_reward_weights(blueprint: Blueprint) -> Sum:
     """Returns the reward less the weight of the state or move that brought it, which is 0 until a reward is due."""
     task, wiring, rule = blueprint.task, blueprint.wiring, blueprint.task.learning
     assert rule is not None and blueprint.midbrain is not None
-    first = np.full(len(task.states), rule.initial_reward)
+    first = np.where(task.ends | rule.expects_on_the_way, float(rule.initial_reward), 0)
     plasticity = Plasticity(rule.reward_rate, rule.loss_rate, rule.forgetting)
     weights = wiring.plastic(REWARD_WEIGHTS, first, plasticity, names=task.states)
     reward, due = wiring.slot("reward", 0.0)[()], wiring.slot(f"{REWARD_WEIGHTS} due", 0 * first)

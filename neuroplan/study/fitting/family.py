@@ -53,13 +53,17 @@ def with_task(experiment: Experiment, task: TaskSource, run: Mapping[str, Any] =
 def as_fitted(experiment: Experiment, choices: Choices, usual: bool) -> Experiment:
     """A learner as the likelihood has it: with no curiosity, and with pools and a scale that stay as they are.
 
-    The `usual` model of an animal also learns by the mean rule, without the noise of dopamine spikes.
+    The `usual` model of an animal also learns by the mean rule, without the noise of dopamine spikes. If the animal was
+    never paid on the way, it expects nothing there: forgetting would else draw it to the state that it has seen least.
     """
     if not experiment.task.learning:
         return experiment
     changes: dict[str, Any] = {"task.learning.curiosity": 0.0, "circuit.neurons": experiment.build().neurons}
     if usual and not experiment.circuit_arguments.get("plasticity"):
         changes |= {"circuit.plasticity": False}
+    on_the_way = (choices.arrivals >= 0) & ~experiment.task.ends[choices.arrivals]
+    if usual and on_the_way.any() and not choices.rewards[on_the_way].any():
+        changes |= {"task.learning.expects_on_the_way": False}
     return _with_fixed_scale(experiment.changed(changes), choices)
 
 

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from neuroplan.tasks.parsing import Floats
 
 LogLikelihood = Callable[[Floats], Floats]
-"""Gives (point, trial) for scores (point, parameter), whose prior is standard normal."""
+"""Gives (point, trial) for scores (point, parameter), whose prior is standard normal. A summary counts as one trial."""
 Height = Callable[[Floats], Floats]
 """The log posterior of each point."""
 
@@ -40,33 +40,32 @@ def climb(with_slopes: Callable[[Floats], tuple[Floats, Floats]], start: Floats)
     """The nearest peak, given each trial's log likelihood and its slopes (parameter, trial) at any one point.
 
     The scatter of the trials' slopes stands in for the curvature (Berndt, Hall, Hall and Hausman 1974). That takes a
-    third as many steps as learning the curvature on the way.
+    third as many steps as learning the curvature on the way, which is left for a summary, as that has no scatter.
     """
 
     @lru_cache(2)
-    def at(*point: float) -> tuple[float, Floats, Floats]:
-        """The depth, its slope and its curvature."""
+    def at(*point: float) -> tuple[float, Floats, Floats, int]:
+        """The depth, its slope, its curvature, and the number of trials."""
         scores = np.array(point)
         by_trial, slopes = with_slopes(scores)
         slopes = np.nan_to_num(slopes)
         scatter = slopes - slopes.mean(axis=1, keepdims=True)
         curvature = scatter @ scatter.T + np.eye(len(scores))
-        return -float(_height(by_trial, scores)), scores - slopes.sum(axis=1), curvature
+        return -float(_height(by_trial, scores)), scores - slopes.sum(axis=1), curvature, len(by_trial)
 
     def stop_near_the_top(scores: Floats) -> None:
-        _, slope, curvature = at(*scores)
+        slope, curvature = at(*scores)[1:3]
         if slope @ np.linalg.solve(curvature, slope) / 2 < _NEAR_THE_TOP:
             raise StopIteration
 
-    found = minimize(
-        lambda scores: at(*scores)[:2],
-        start,
-        jac=True,
-        hess=lambda scores: at(*scores)[2],
-        method="trust-exact",
-        callback=stop_near_the_top,
-        options={"maxiter": 100, "max_trust_radius": 4},
-    )
+    by_scatter: dict[str, Any] = {
+        "method": "trust-exact",
+        "hess": lambda scores: at(*scores)[2],
+        "callback": stop_near_the_top,
+        "options": {"maxiter": 100, "max_trust_radius": 4},
+    }
+    how = by_scatter if at(*start)[3] > 1 else {"method": "L-BFGS-B", "options": {"ftol": 1e-7, "gtol": 0.01}}
+    found = minimize(lambda scores: at(*scores)[:2], start, jac=True, **how)
     return Peak(-found.fun, found.x, at(*found.x)[2])
 
 

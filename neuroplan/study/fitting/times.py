@@ -22,7 +22,6 @@ _MEDIAN_ERROR = 0.93
 """The standard error of a median, over the interquartile range of one draw."""
 _SPREAD_ERROR = 0.3
 """Of the log of the interquartile range. It is large, as animals' times vary for reasons beyond the decision."""
-_EITHER_SIDE = np.sqrt(2) * np.array([-1, 1])
 
 
 def timed_scores(
@@ -57,13 +56,10 @@ class Quartiles:
         made = times[np.isfinite(times)] if np.isfinite(times).any() else choices.windows[:1]
         low, self._median, high = np.quantile(made, _QUARTILES)
         self._spread, self._window = max(high - low, _SHORTEST), choices.windows.max()
-        self._error, self._missed = _MEDIAN_ERROR * self._spread / np.sqrt(len(made)), np.isnan(times)
+        self._made, self._missed = len(made), np.isnan(times).sum()
 
     def scores(self, diffusion: Diffusion, lag: Floats, values: Values) -> Floats:
-        """(point, term): the log likelihood, given the diffusions (point, trial) of some typical trials.
-
-        Each statistic has a term on either side of it, so that their slopes scatter as those of trials would.
-        """
+        """(point, 1): the log likelihood, given the diffusions (point, trial) of some typical trials."""
         delay, omission = lag + values.get("non_decision", 0.0), values.get("omission", 0.0)
         edges = np.linspace(0, 1, _BINS + 1)[:, None, None] ** 1.5 * diffusion.longest().max(
             axis=1, keepdims=True
@@ -76,13 +72,12 @@ class Quartiles:
         curves = zip((edges[..., 0] + delay.T).T, (done / done[-1]).T, strict=True)
         in_time, low, median, high = np.array([self._described(*each) for each in curves]).T[..., None]
 
-        misfits = (
-            (median - self._median) / self._error,
-            np.log((high - low + _SHORTEST) / self._spread) / _SPREAD_ERROR,
-        )
+        error = _MEDIAN_ERROR * self._spread / np.sqrt(self._made)
+        misfit = ((median - self._median) / error) ** 2 + (
+            np.log((high - low + _SHORTEST) / self._spread) / _SPREAD_ERROR
+        ) ** 2
         made = np.clip((1 - omission) * in_time, 1e-9, 1 - UNEXPLAINED)
-        either_side = [-((each + _EITHER_SIDE) ** 2) / 4 for each in misfits]
-        return np.hstack([*either_side, np.where(self._missed, np.log1p(-made), np.log(made))])
+        return np.asarray(-misfit / 2 + self._made * np.log(made) + self._missed * np.log1p(-made))
 
     def _described(self, times: Floats, done: Floats) -> list[float]:
         """The share of responses that come in time, and their quartiles."""
