@@ -118,7 +118,7 @@ def test_a_changed_global_variable_is_not_answered_from_the_store(tmp_path):
 
 def stored_under(folder, measure):
     experiment = npl.Experiment("two-lever")
-    return Store(folder, experiment, Grid({"circuit.gain": [1]}), measure, overwrite=True).key(0)
+    return Store(folder, experiment, Grid({"circuit.gain": [1]}), measure, overwrite=True).keys[0]
 
 
 @pytest.mark.parametrize(

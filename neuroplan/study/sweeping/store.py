@@ -1,9 +1,9 @@
 """The folder of a sweep: a file for each finished point, named by a hash of all that could change it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from hashlib import sha256
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -28,37 +28,33 @@ class Store:
         self._shared = fingerprint((__version__, vars(experiment) | {"grid": None}, measure))
         self._require_own_table()
 
-    def key(self, number: int) -> str:
-        settings = sorted((path, _token(value)) for path, value in self._grid[number].items())
-        return sha256(repr((self._shared, settings)).encode()).hexdigest()[:24]
-
     @cached_property
-    def _numbers(self) -> dict[str, list[int]]:
-        """The points with each key. A value may be listed twice."""
-        numbers = defaultdict(list)
-        for number in range(self._grid.size):
-            numbers[self.key(number)].append(number)
-        return dict(numbers)
+    def keys(self) -> list[str]:
+        """The name of each point's file."""
+        axes = [[f"{path}={_token(each)}" for each in values] for path, values in self._grid.axes.items()]
+        points = ("\n".join([self._shared, *sorted(point)]) for point in product(*axes))
+        return [sha256(point.encode()).hexdigest()[:24] for point in points]
 
     def finished(self) -> Iterator[tuple[int, pd.DataFrame]]:
-        for path in self._points.glob("*.parquet"):
-            for number in self._numbers.get(path.stem, ()):
-                with reading(path, "a finished point"):
-                    table = unpacked(path.read_bytes())
+        stored = {path.stem: path for path in self._points.glob("*.parquet")}
+        for number, key in enumerate(self.keys if stored else ()):
+            if key in stored:
+                with reading(stored[key], "a finished point"):
+                    table = unpacked(stored[key].read_bytes())
                 yield number, table
 
     def keep(self, number: int, content: bytes) -> None:
-        with atomic_path(self._points / f"{self.key(number)}.parquet", overwrite=True) as path:
+        with atomic_path(self._points / f"{self.keys[number]}.parquet", overwrite=True) as path:
             path.write_bytes(content)
 
     def finish(self, table: pd.DataFrame) -> None:
         self._require_own_table()
         with atomic_path(self._contents, overwrite=True) as path:
-            path.write_text("\n".join(self._numbers))
+            path.write_text("\n".join(self.keys))
             write_table(table, self._table, overwrite=True)
 
     def _require_own_table(self) -> None:
-        is_ours = self._contents.exists() and set(self._contents.read_text().split()) <= set(self._numbers)
+        is_ours = self._contents.exists() and set(self._contents.read_text().split()) <= set(self.keys)
         if self._table.exists() and not is_ours and not self._overwrite:
             raise NeuroplanError(
                 f"{self._table.parent} holds the table of another sweep; choose another folder, or ask to overwrite it"
