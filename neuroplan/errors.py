@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib import import_module
 from math import inf, isfinite
 from numbers import Integral, Real
+from typing import Any
 
 _MOST_LISTED = 12
 
@@ -33,6 +35,14 @@ def unknown_name(kind: str, name: object, known: Iterable[object], place: str = 
     where = f"{place}: " if place else ""
     hint = f"did you mean {by_lower_case[close[0]]!r}? " if close else ""
     return NeuroplanError(f"{where}unknown {kind} {name!r}; {hint}known: {listed or 'none'}")
+
+
+def optional_library(module: str, purpose: str) -> Any:
+    """A library that is not installed with neuroplan."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise NeuroplanError(f"{purpose} needs {module}: pip install {module}") from error
 
 
 def require_name(kind: str, name: object, known: Iterable[object], place: str = "") -> int:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _MOST_CHOICES_SHOWN = 8
 _COSTLY_SECONDS, _COSTLY_BYTES = 30, 1e9
+# What Python and the libraries take, beside the run itself.
+_LIBRARY_BYTES = 0.45e9
 _TIME_UNITS = {"hours": 3600, "minutes": 60, "seconds": 1}
 
 
@@ -57,7 +59,7 @@ def _announce(cost: Cost) -> None:
         unit, length = next(
             (name, each) for name, each in _TIME_UNITS.items() if each == 1 or cost.seconds > 2 * each
         )
-        memory = max(cost.memory / 1e9, 0.1)
+        memory = (cost.memory + _LIBRARY_BYTES) / 1e9
         print(
             f"This will take roughly {cost.seconds / length:.0f} {unit} and {memory:.1f} GB of memory, "
             f"and record {cost.recording / 1e9:.1f} GB. To spend less, use fewer --trials or --set run.record=0.",

@@ -43,6 +43,7 @@ class Settled:
 
 
 def softmax(logits: Floats) -> Floats:
+    """SciPy's checks its arguments for longer than these small arrays take."""
     weights = np.exp(logits - logits.max(-1, keepdims=True))
     return np.asarray(weights / weights.sum(-1, keepdims=True))
 

@@ -1,13 +1,12 @@
 """Recordings as pynapple's and Neo's objects."""
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...errors import NeuroplanError
+from ...errors import NeuroplanError, optional_library
 from .. import periods
 from ..aligned import only_binned
 from ..contents import Contents
@@ -24,7 +23,7 @@ def to_pynapple(recording: Contents) -> dict[str, Any]:
     Each unit's `spikes` have its own periods of observation. A TsGroup has one time support, so `units`
     covers the time when all were observed, and is left out if there is none.
     """
-    nap = _optional("pynapple")
+    nap = optional_library("pynapple", "this export")
     starts, stops = recording.event_times("start"), recording.event_times("stop")
     apart = (starts < stops) & np.append(stops[:-1] <= starts[1:] + periods.TOLERANCE, True)
     if not apart.all():
@@ -70,7 +69,7 @@ def to_pynapple(recording: Contents) -> dict[str, Any]:
 
 def to_neo(recording: Contents) -> Any:
     """A Block. A trial's Segment has a train for each neuron that was observed throughout it, and its signals."""
-    neo = _optional("neo")
+    neo = optional_library("neo", "this export")
     session = recording.metadata.get("session")
     block = neo.Block(name=None if session is None else str(session))
     groups = [neo.Group(name=name) for name in recording.units.index]
@@ -106,7 +105,7 @@ def to_neo(recording: Contents) -> Any:
 
 def _add_signal(neo: Any, segment: Any, group: Any, signal: Signal, start: float, stop: float) -> None:
     """The samples within a trial: an AnalogSignal if they are evenly spaced, and otherwise an irregular one."""
-    second = _optional("quantities").s
+    second = optional_library("quantities", "this export").s
     inside = slice(*np.searchsorted(signal.times, [start, stop] - periods.slack(np.array([start, stop]))))
     times, values = np.array(signal.times[inside]), np.array(signal.values[inside])
     if not len(times):
@@ -147,10 +146,3 @@ def _annotations(labels: Mapping[Any, Any]) -> dict[str, Any]:
 
 def _as_metadata(table: pd.DataFrame, reserved: tuple[str, ...]) -> pd.DataFrame:
     return table.rename(columns=lambda name: f"source_{name}" if name in reserved else str(name))
-
-
-def _optional(package: str) -> Any:
-    try:
-        return import_module(package)
-    except ImportError as error:
-        raise NeuroplanError(f"this export needs {package}: pip install {package}") from error

@@ -8,7 +8,7 @@ from typing import Any
 
 from loky import ProcessPoolExecutor
 
-from neuroplan.errors import NeuroplanError
+from neuroplan.errors import NeuroplanError, optional_library
 from neuroplan.protocol.machine import usable_cores
 
 _ATTEMPTS = 3
@@ -71,20 +71,15 @@ def _processes(workers: int | None) -> Iterator[Executor]:
 
 @contextmanager
 def _cluster(scheduler: str) -> Iterator[Executor]:
+    dask = optional_library("distributed", "a Dask scheduler")
     try:
-        from distributed import Client, KilledWorker
-    except ImportError:
-        raise NeuroplanError(
-            'a scheduler needs Dask; install it with: pip install "dask[distributed]"'
-        ) from None
-    try:
-        client = Client(scheduler, timeout=10, set_as_default=False)
+        client = dask.Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise NeuroplanError(f"cannot reach the Dask scheduler at {scheduler}: {error}") from None
     try:
         with client:
             yield client.get_executor(pure=False)
-    except KilledWorker as error:
+    except dask.KilledWorker as error:
         # Dask has tried the point on several workers already.
         raise NeuroplanError(
             f"a point killed {error.allowed_failures + 1} Dask workers, perhaps for lack of memory; give them more"

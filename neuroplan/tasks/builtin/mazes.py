@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from neuroplan.errors import NeuroplanError, require_count, require_name, require_number
 from neuroplan.tasks.builtin.drawing import Cell, Drawing, read_drawing
-from neuroplan.tasks.parsing import as_mapping
+from neuroplan.tasks.parsing import as_mapping, by_row
+from neuroplan.tasks.paths import fewest_moves
 from neuroplan.tasks.settings import Learning
 from neuroplan.tasks.task import Task
 
@@ -77,11 +80,10 @@ def maze(
         if mark not in paid
     }
     starts = [names[cell] for cell, mark in drawing.cells.items() if mark == _START]
-    distances = _distances(moves, starts)
+    distances, to_goal = _distances(moves, starts, list(paid))
     for goal in paid:
         if goal not in distances:
             raise NeuroplanError(f"{drawing.places[goal]}: no path leads from the start to {goal!r}")
-    to_goal = _distances(_reversed(moves), list(paid))
     for start in starts:
         if start not in to_goal:
             raise NeuroplanError(f"maze: no path leads from the start at {start} to a goal")
@@ -119,22 +121,20 @@ def _move(drawing: Drawing, cell: Cell, action: str) -> Cell:
     return to if to in drawing.cells and (min(cell, to), max(cell, to)) not in drawing.walls else cell
 
 
-def _reversed(moves: Mapping[str, Mapping[str, str]]) -> dict[str, dict[str, str]]:
-    origins: dict[str, dict[str, str]] = {}
-    for state, by_action in moves.items():
-        for to in by_action.values():
-            origins.setdefault(to, {})[state] = state
-    return origins
-
-
-def _distances(moves: Mapping[str, Mapping[str, str]], origins: list[str]) -> dict[str, int]:
-    distances, queue = dict.fromkeys(origins, 0), list(origins)
-    for state in queue:
-        for to in moves.get(state, {}).values():
-            if to not in distances:
-                distances[to] = distances[state] + 1
-                queue.append(to)
-    return distances
+def _distances(
+    moves: Mapping[str, Mapping[str, str]], starts: list[str], goals: list[str]
+) -> list[dict[str, int]]:
+    """The fewest moves from a start to each state, and from each state to a goal, where a path leads."""
+    states = {state: number for number, state in enumerate([*moves, *goals])}
+    links = {(states[state], states[to]): 1.0 for state in moves for to in moves[state].values()}
+    graph = by_row(links, len(states), 1)
+    both = (
+        fewest_moves(graph, np.isin(list(states), starts)),
+        fewest_moves(graph.T, np.isin(list(states), goals)),
+    )
+    return [
+        {state: int(far) for state, far in zip(states, each, strict=True) if far < np.inf} for each in both
+    ]
 
 
 def grid_maze() -> Task:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from neuroplan.errors import NeuroplanError, require_name
+from neuroplan.errors import NeuroplanError, optional_library, require_name
 from neuroplan.tasks.task import Task
 
 
@@ -15,15 +15,12 @@ def gymnasium(
 
     `options` are the environment's own, such as `is_slippery`. For any other, use `Task.from_gymnasium`.
     """
-    try:
-        import gymnasium as library
-    except ImportError:
-        raise NeuroplanError("this task needs Gymnasium: pip install gymnasium") from None
+    library = optional_library("gymnasium", "this task")
     # A name can make Gymnasium import any module, which a model file must not be able to do.
     known = [name for name, spec in library.registry.items() if "envs.toy_text" in str(spec.entry_point)]
     require_name("environment", environment, known, "gymnasium")
     try:
-        made = library.make(environment, **dict(options or {}))  # type: ignore[arg-type]
+        made = library.make(environment, **dict(options or {}))
     except (TypeError, ValueError, KeyError) as error:
         raise NeuroplanError(
             f"gymnasium: {environment} does not take the options {options}: {error}"
