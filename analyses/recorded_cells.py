@@ -37,12 +37,9 @@ def run(args: argparse.Namespace) -> str:
     for name, result in comparisons(args.data, args.seed):
         print(name, result, sep="\n", file=sys.stderr)
         result.save(args.out / name / "tables", overwrite=True)
-        npl.plots.save_report(result, args.out / name / "report.html", overwrite=True)
+        npl.plots.save_report(result, args.out / name / "report.html", figures="png", overwrite=True)
         for region in result.regions:
             heading = f"{region}, {name}"
-            npl.plots.save_figure(
-                npl.plots.comparison(result, region), args.out / name / f"{region}.png", overwrite=True
-            )
             scores[heading] = _intervals(result.of_region("scores", region))
             if len(tuned := result.fits[result.fits.unit.isin(labels.index[labels != "untuned"])]):
                 shares = tuned[list(result.scores.model)].sum() / tuned.ceiling.sum()

@@ -1,7 +1,6 @@
 """`neuroplan compare`: hold a simulation against recorded cells, and write tables, figures and a report."""
 
 import csv
-import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,13 +8,14 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from neuroplan.cli.output import (
-    FIGURE_FORMATS,
-    add_output_arguments,
-    progress_bar,
-    results,
+from neuroplan.cli.output import FIGURE_FORMATS, add_output_arguments, progress_bar, results
+from neuroplan.cli.recorded import (
+    add_activity_arguments,
+    name_pairs,
+    nwb_files,
+    recorded_activity,
+    refuse_flags,
 )
-from neuroplan.cli.recorded import add_activity_arguments, name_pairs, recorded_activity, refuse_flags
 from neuroplan.errors import NeuroplanError, require_columns
 
 if TYPE_CHECKING:
@@ -84,12 +84,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Compare, and write the results under `--out`."""
-    from neuroplan import plots
+    from neuroplan.plots.report import figure_name, save_report
     from neuroplan.study.comparison.compare import compare
 
     rivals = {name: columns.split(",") for name, columns in name_pairs("--rival", args.rival).items()}
     earlier = product(
-        map(_figure_name, _regions_in(args.out or Path("results", "comparison"))), FIGURE_FORMATS
+        map(figure_name, _regions_in(args.out or Path("results", "comparison"))), FIGURE_FORMATS
     )
     with results(args, "comparison", ["report.html", "tables", *map(".".join, earlier)]) as out:
         model = _model(args)
@@ -111,12 +111,8 @@ def run(args: Namespace) -> None:
                 seed=args.seed,
                 progress=advance,
             )
-        plots.save_report(result, out.draft / "report.html")
+        save_report(result, out.draft / "report.html", figures=args.figure)
         result.save(out.draft / "tables")
-        for region in result.regions:
-            plots.save_figure(
-                plots.comparison(result, region), out.draft / f"{_figure_name(region)}.{args.figure}"
-            )
     print(f"{result}\n\nReport: {out.folder / 'report.html'}")
 
 
@@ -145,11 +141,6 @@ def _matching(table: pd.DataFrame, option: str, choice: str) -> pd.Series:
     return table[column].astype(str).str.casefold().isin([each.casefold() for each in wanted])
 
 
-def _figure_name(region: object) -> str:
-    # A region's name comes from the user's file, and must not steer where this one goes.
-    return "comparison-" + re.sub(r"[^\w-]", "_", str(region))[:60]
-
-
 def _regions_in(out: Path) -> set[str]:
     """Those of an earlier comparison in this folder. Any other figure there is the user's."""
     path = out / "tables" / "scores.csv"
@@ -171,7 +162,9 @@ def _model(args: Namespace) -> list[Any]:
         if args.replay or args.no_replay:
             raise NeuroplanError(f"{args.model}: is always replayed; --replay and --no-replay are for a run")
         return [Experiment.load(fitted[0] if fitted else args.model)]
-    runs = [load(file) for file in _nwb_files(args.model)]
+    if not (files := nwb_files(args.model)):
+        raise NeuroplanError(f"{args.model}: holds no recording.nwb; `neuroplan run` writes one")
+    runs = [load(file) for file in files]
     if args.replay and args.no_replay:
         raise NeuroplanError("give --replay or --no-replay, not both")
     if args.replay:
@@ -192,15 +185,6 @@ def _in_the_tasks_words(recorded: Sequence[Recording], model: Any, args: Namespa
         return list(recorded)
     labels = name_pairs("--label", args.label)
     return [replace(each, trials=relabelled(each.trials, task, labels)) for each in recorded]
-
-
-def _nwb_files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    files = list(path.glob("recording.nwb")) or sorted(path.glob("[!.]*.nwb"))
-    if not files:
-        raise NeuroplanError(f"{path}: holds no recording.nwb; `neuroplan run` writes one")
-    return files
 
 
 def _region(args: Namespace) -> str | dict[str, str] | None:

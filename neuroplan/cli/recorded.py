@@ -134,13 +134,14 @@ def recorded_activity(names: Sequence[str], args: Namespace) -> list[Recording]:
         if others or table.metadata.get("clock") == "nominal":
             raise NeuroplanError(f"{args.trials}: --trials needs the start_time and stop_time of one session")
         options["trials"] = table.trials
-    return [load(file, **options) for name in names for file in _session_files(Path(name))]
+    return [load(file, **options) for name in names for file in nwb_files(Path(name)) or [Path(name)]]
 
 
-def _session_files(path: Path) -> list[Path]:
-    """The NWB files in a folder; or else the path itself, for `load` to open or to say what it is."""
-    found = list(path.glob("recording.nwb")) or sorted(path.glob("[!.]*.nwb"))
-    return [path] if not found or (path / "spike_times.npy").exists() else found
+def nwb_files(path: Path) -> list[Path]:
+    """A folder's recording.nwb, or else all its NWB files. A file or a Phy folder stands for itself."""
+    if not path.is_dir() or (path / "spike_times.npy").exists():
+        return [path]
+    return list(path.glob("recording.nwb")) or sorted(path.glob("[!.]*.nwb"))
 
 
 def refuse_flags(args: Namespace, source: str, *names: str) -> None:

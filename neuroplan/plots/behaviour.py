@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from neuroplan.stats.psychometrics import ChoiceFit
 
-from .style import CONDITION_COLOURS, GREY, INK, legend, plain, style_axes
+from .style import GREY, INK, condition_colour, legend, plain, style_axes
 
 
 def choice_curve(
@@ -64,7 +64,7 @@ def response_times(
     edges = np.histogram_bin_edges(timed["rt"].to_numpy(float), bins)
     groups = timed.groupby(by, observed=True) if by else [("", timed)]
     for index, (name, group) in enumerate(groups):
-        colour = CONDITION_COLOURS[index % len(CONDITION_COLOURS)]
+        colour = condition_colour(index)
         label = f"{plain(name)} ({len(group)})" if by else None
         ax.hist(group["rt"], list(edges), histtype="stepfilled", fc=(colour, 0.3), ec=colour, label=label)
     if len(timed) < len(trials):

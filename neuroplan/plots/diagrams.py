@@ -1,5 +1,6 @@
 """Drawings of a task's graph and of a compiled circuit's regions."""
 
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -8,20 +9,22 @@ from matplotlib.patches import FancyArrowPatch
 
 from neuroplan.circuit.form import Circuit
 from neuroplan.errors import require_count
-from neuroplan.plots.style import CONDITION_COLOURS, GREY, INK, SMALL_SIZE, legend, plain, region_colour
+from neuroplan.plots.style import INK, SMALL_SIZE, condition_colour, legend, plain, region_colour, style_axes
 from neuroplan.tasks.task import Task
 
 MOST_NODES = 150
+_LONGEST_LIST = 6
+"""A region with more kinds of pool lists two on a line."""
 _REGION_PLACES = {
-    "DLPFC": (0.5, 0.88),
-    "premotor": (0.87, 0.8),
-    "MTL": (0.87, 0.25),
-    "OFC": (0.52, 0.17),
-    "striatum": (0.42, 0.58),
-    "VTA": (0.04, 0.58),
-    "SN": (0.2, 0.36),
-    "RMTg": (0.12, 0.1),
-    "terminals": (0.13, 0.88),
+    "DLPFC": (0.6, 0.92),
+    "premotor": (0.9, 0.82),
+    "MTL": (0.92, 0.4),
+    "OFC": (0.56, 0.12),
+    "striatum": (0.43, 0.58),
+    "VTA": (0.01, 0.55),
+    "SN": (0.2, 0.38),
+    "RMTg": (0.07, 0.1),
+    "terminals": (0.11, 0.92),
 }
 Point = tuple[float, float]
 
@@ -56,20 +59,11 @@ def task_graph(ax: Axes, task: Task) -> Axes:
         for state, action, following, chance, _ in moves.itertuples(index=False):
             if (step, state) in nodes:
                 index = task.actions.index(action)
-                bend, colour = (
-                    0.1 * (index - (len(task.actions) - 1) / 2),
-                    CONDITION_COLOURS[index % len(CONDITION_COLOURS)],
-                )
-                _arrow(
-                    ax,
-                    nodes[step, state],
-                    nodes[step + 1, following],
-                    bend,
-                    color=colour,
-                    linewidth=0.3 + 1.5 * chance,
-                )
+                bend = 0.1 * (index - (len(task.actions) - 1) / 2)
+                style = {"color": condition_colour(index), "linewidth": 0.3 + 1.5 * chance}
+                _arrow(ax, nodes[step, state], nodes[step + 1, following], bend, **style)
     for index, action in enumerate(task.actions):
-        ax.plot([], [], color=CONDITION_COLOURS[index % len(CONDITION_COLOURS)], label=plain(action))
+        ax.plot([], [], color=condition_colour(index), label=plain(action))
     legend(ax, loc="upper left")
     ax.set(xlim=(-0.35, max(step for step, _ in nodes) + 0.35), ylim=(0, 1))
     ax.set_axis_off()
@@ -89,14 +83,15 @@ def circuit_diagram(ax: Axes, circuit: Circuit) -> Axes:
     nodes = {}
     for region in regions:
         counts = pools.label[pools.region == region].value_counts(sort=False)
-        text = "\n".join([region, *(f"{label} × {count}" for label, count in counts.items())])
+        kinds = [f"{label} × {count}" for label, count in counts.items()]
+        lines = batched(kinds, 1 if len(kinds) <= _LONGEST_LIST else 2, strict=False)
+        text = "\n".join([region, *map(",  ".join, lines)])
         nodes[region] = places[region], _node(ax, places[region], text, region_colour(region), 0.15)
     links = circuit.projections().groupby(["source_region", "target_region", "modulatory"]).connections.sum()
     for source, target, modulatory, count in links.reset_index().itertuples(index=False):
         if source != target:
             style = {"linewidth": 0.7 + 0.5 * np.log10(count), "linestyle": "--" if modulatory else "-"}
-            _arrow(ax, nodes[source], nodes[target], 0.1, color=region_colour(source), **style)
-    ax.text(1, 0, plain(circuit), color=GREY, fontsize=7, ha="right", va="bottom")
-    ax.set(xlim=(-0.06, 1), ylim=(-0.03, 1))
+            _arrow(ax, nodes[source], nodes[target], 0.07, color=region_colour(source), **style)
+    ax.set(xlim=(-0.07, 1.03), ylim=(-0.04, 1.02))
     ax.set_axis_off()
-    return ax
+    return style_axes(ax, title="Pools by region, without their complements. Dashed arrows modulate")

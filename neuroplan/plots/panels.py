@@ -13,44 +13,58 @@ from neuroplan.stats.psychometrics import ChoiceFit
 
 from .activity import psth, tuning_curve
 from .behaviour import choice_curve
-from .style import GREY, INK, legend, plain, style_axes
+from .style import (
+    CONDITION_COLOURS,
+    GREY,
+    INK,
+    REGION_COLOURS,
+    leave_room,
+    legend,
+    plain,
+    shortened,
+    style_axes,
+)
 
-SOURCES = ("simulated", "recorded")
+
+def simulated_colour(region: str) -> str:
+    """Never grey, which would pass for the recorded cells' black."""
+    return REGION_COLOURS.get(region, CONDITION_COLOURS[3])
 
 
 def choices(ax: Axes, curves: pd.DataFrame, fits: pd.DataFrame, colour: str) -> None:
     """Every session's fit in grey, and the points of the session with the median relative value."""
+    sessions = curves.groupby(["source", "session"])
     for source, rows in fits.groupby("source"):
-        ranked = rows.sort_values("relative_value")
-        for rank, (_, row) in enumerate(ranked.iterrows()):
+        ranked = rows.sort_values("relative_value").to_dict("records")
+        for rank, row in enumerate(ranked):
             fit = ChoiceFit(**{each.name: row[each.name] for each in fields(ChoiceFit)})
-            curve = curves[(curves["source"] == source) & (curves["session"] == row["session"])]
+            curve = sessions.get_group((source, row["session"]))
             if rank == len(ranked) // 2:
                 label = f"{source}, equal at {fit.relative_value:.1f}:1"
                 choice_curve(ax, curve, fit, colour=_colour(source, colour), label=label)
             else:
-                offered = curve["log_ratio"][np.isfinite(curve["log_ratio"])]
+                offered = np.extract(np.isfinite(ratios := curve["log_ratio"].to_numpy()), ratios)
                 grid = np.linspace(offered.min(), offered.max())
                 ax.plot(np.exp(grid), fit.predict(grid), color=GREY, alpha=0.25, linewidth=0.5, zorder=1)
     # Room for the legend, which no curve can then cross.
     ax.set(ylim=(-0.04, 1.35), yticks=[0, 0.5, 1])
-    style_axes(ax, title="Choices")
+    style_axes(ax, title="Choices" + " (grey: other sessions)" * bool(fits["source"].duplicated().any()))
     legend(ax, loc="upper left", borderaxespad=0)
 
 
 def class_shares(ax: Axes, classes: pd.DataFrame, colour: str) -> None:
     """The share of units in each class; the pale part of a bar has a negative sign."""
     labels = pd.Index(dict.fromkeys(classes["label"]))
-    for offset, source in zip((-0.2, 0.2), SOURCES, strict=True):
-        rows = classes[classes["source"] == source]
-        if len(rows):
-            y, share, total = labels.get_indexer(rows["label"]) + offset, rows["share"], rows["units"].sum()
-            ink = _colour(source, colour)
-            errors = np.abs([share - rows["low"], rows["high"] - share])
-            ax.barh(y, share, 0.36, fc=(ink, 0.35), xerr=errors, error_kw={"lw": 0.7, "ecolor": GREY})
-            ax.barh(y, share - rows["negative"] / total, 0.36, color=ink, label=f"{source} ({total})")
+    sources = classes.groupby("source", sort=False)
+    height = 0.8 / len(sources)
+    for number, (source, rows) in enumerate(sources):
+        y = labels.get_indexer(rows["label"]) + height * (number + 0.5) - 0.4
+        share, total, ink = rows["share"], rows["units"].sum(), _colour(source, colour)
+        errors = np.abs([share - rows["low"], rows["high"] - share])
+        ax.barh(y, share, 0.9 * height, fc=(ink, 0.35), xerr=errors, error_kw={"lw": 0.7, "ecolor": GREY})
+        ax.barh(y, share - rows["negative"] / total, 0.9 * height, color=ink, label=f"{source} ({total})")
     name_rows(ax, labels)
-    ax.set_ylim(top=-0.5 - 0.35 * len(labels))
+    ax.set_ylim(top=-0.5 - 0.17 * len(sources) * len(labels))
     style_axes(ax, "Share of units (pale: negative sign)", title="Classes")
     legend(ax, loc="upper right", borderaxespad=0)
 
@@ -97,9 +111,9 @@ def class_course(ax: Axes, rows: pd.DataFrame, colour: str, event: str) -> None:
     ax.axvline(0, color=GREY, linewidth=0.5)
     for source, own in rows.groupby("source"):
         peak = own["peak"].iloc[0]
-        label, ink = f"{source} (peak {peak:.2f} SD)", _colour(source, colour)
+        label, ink = f"{own['units'].max()} {source}, peak {peak:.2f} SD", _colour(source, colour)
         psth(ax, own["time"], own["slope"] / peak, own["error"] / peak, colour=ink, label=label, event=event)
-    ax.set(ylim=(-0.5, 1.7), yticks=[0, 0.5, 1])
+    leave_room(ax, 0.14 * rows["source"].nunique())
     style_axes(ax, y="Slope / peak slope")
     legend(ax, loc="upper right", handlelength=1, labelspacing=0.1, borderaxespad=0)
 
@@ -107,13 +121,9 @@ def class_course(ax: Axes, rows: pd.DataFrame, colour: str, event: str) -> None:
 def class_curve(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
     """One class's mean tuning curve."""
     for source, own in rows.groupby("source"):
+        ink = _colour(source, colour)
         tuning_curve(
-            ax,
-            own["level"],
-            own["rate"],
-            own["error"],
-            variable="Least to most preferred",
-            colour=_colour(source, colour),
+            ax, own["level"], own["rate"], own["error"], variable="Least to most preferred", colour=ink
         )
     style_axes(ax, y="Rate (z)")
 
@@ -122,12 +132,19 @@ def responses(ax: Axes, rows: pd.DataFrame, by: str, order: pd.Index, event: str
     """The population's rate over time for each value of `by`, from the first in `order` (light) to the last."""
     shades = dict(zip(order, colormaps["viridis"](np.linspace(0.9, 0, len(order))), strict=True))
     for value, trace in rows.groupby(by):
-        label = f"{value:g}" if isinstance(value, float) else _short(value)
-        psth(ax, trace["time"], trace["rate"], colour=shades[value], label=label, event=event, linewidth=1)
+        psth(
+            ax,
+            trace["time"],
+            trace["rate"],
+            colour=shades[value],
+            label=shortened(value),
+            event=event,
+            linewidth=1,
+        )
     if len(order) <= 10:
         legend(
             ax,
-            title=by.capitalize(),
+            title=plain(sentence(by)),
             handlelength=1,
             labelspacing=0.2,
             loc="upper left",
@@ -141,17 +158,11 @@ def phase_changes(ax: Axes, rows: pd.DataFrame, colour: str, by: str, split: str
     ax.axhline(0, color=GREY, linewidth=0.5)
     for (source, holds), each in rows.groupby(["source", split]):
         style: dict[str, Any] = {"linestyle": "--", "markerfacecolor": "white"} if holds else {}
-        x = sizes.get_indexer(each[by])
+        x, variable = sizes.get_indexer(each[by]), f"{sentence(by)} (dashed: {split})"
         tuning_curve(
-            ax,
-            x,
-            each["change"],
-            each["error"],
-            variable=f"{sentence(by)} (dashed: {split})",
-            colour=_colour(source, colour),
-            **style,
+            ax, x, each["change"], each["error"], variable=variable, colour=_colour(source, colour), **style
         )
-    ax.set_xticks(range(len(sizes)), [f"{size:g}" if isinstance(size, float) else size for size in sizes])
+    ax.set_xticks(range(len(sizes)), [plain(shortened(size)) for size in sizes])
     style_axes(ax, y="Change from baseline (Hz)")
 
 
@@ -164,17 +175,13 @@ def condition(column: str, value: object) -> str:
 
 def sentence(name: object) -> str:
     """A name as a short label, with a capital letter."""
-    return _short(name)[:1].upper() + _short(name)[1:]
+    text = shortened(name).replace("_", " ")
+    return text[:1].upper() + text[1:]
 
 
 def name_rows(ax: Axes, names: pd.Index) -> None:
-    ax.set_yticks(range(len(names)), [plain(fill(_short(name), 18)) for name in names])
+    ax.set_yticks(range(len(names)), [plain(fill(shortened(name), 18)) for name in names])
     ax.set_ylim(len(names) - 0.5, -0.5)
-
-
-def _short(name: object) -> str:
-    text = str(name)
-    return text if len(text) <= 32 else f"{text[:31]}…"
 
 
 def _colour(source: object, colour: str) -> str:

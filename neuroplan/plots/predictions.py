@@ -11,7 +11,7 @@ from neuroplan.study.comparison.results import Comparison
 
 from . import panels
 from .activity import time_label
-from .style import CONDITION_COLOURS, GREY, INK, REGION_COLOURS, legend, plain, region_colour, style_axes
+from .style import GREY, INK, leave_room, legend, plain, region_colour, shortened, style_axes
 
 _GAP = 2
 """Bins between one event's window and the next."""
@@ -21,7 +21,7 @@ def scores(ax: Axes, result: Comparison, region: str | None = None, *, transfer:
     """Each model's held-out score in a region, by default the first; or its score in `transfer`."""
     region, table = _of_region(result, "transfer" if transfer else "scores", region)
     title = f"{region}: {'transfer' if transfer else 'held-out score'}"
-    panels.model_values(ax, table, "score", REGION_COLOURS.get(region, CONDITION_COLOURS[3]), "Score", title)
+    panels.model_values(ax, table, "score", panels.simulated_colour(region), "Score", title)
     return ax
 
 
@@ -32,13 +32,16 @@ def prediction(ax: Axes, result: Comparison, region: str | None = None, rank: in
     """
     region, table = _of_region(result, "predictions", region)
     units = table["unit"].unique()
-    rows = table[table["unit"] == units[require_name("rank", rank, range(len(units)), "prediction")]]
+    unit = units[require_name("rank", rank, range(len(units)), "prediction")]
+    rows = table[table["unit"] == unit]
     levels, width = rows["level"].unique(), result.settings["bin"]
     shades = dict(zip(levels, colormaps["viridis"](np.linspace(0.8, 0, len(levels))), strict=True))
-    zeros, end = {}, None
+    zeros, ticks, end = {}, [], None
     for event, window in rows.groupby("event", sort=False):
         zeros[event] = 0.0 if end is None else end + _GAP * width - window["time"].min()
         end = zeros[event] + window["time"].max()
+        halves = np.arange(np.ceil(2 * window["time"].min()), 2 * window["time"].max())
+        ticks += [zeros[event] + each / 2 for each in halves]
         for level, trace in window.groupby("level", sort=False):
             x, label = zeros[event] + trace["time"], plain(level) if len(zeros) == 1 else None
             low, high = trace["rate"] - trace["error"], trace["rate"] + trace["error"]
@@ -50,18 +53,14 @@ def prediction(ax: Axes, result: Comparison, region: str | None = None, rank: in
         ax.axvline(zeros[event], ymax=0.75, color=GREY, linewidth=0.5, zorder=0)
     if len(zeros) > 1:
         ax.set_xticks(list(zeros.values()), [plain(event).replace("_", " ") for event in zeros])
-        ax.set_xticks(
-            np.concatenate([_half_seconds(rows, event) + zero for event, zero in zeros.items()]), minor=True
-        )
-    bottom, top = ax.get_ylim()
-    ax.set_ylim(bottom, top + 0.35 * (top - bottom))
-    name = panels.sentence(rows["variable"].iloc[0]).replace("_", " ")
-    legend(
-        ax, title=plain(name), loc="upper center", ncols=4, handlelength=1, columnspacing=0.8, borderaxespad=0
-    )
-    x_label = time_label(str(next(iter(zeros)))) if len(zeros) == 1 else "Time (ticks: 0.5 s)"
+        ax.set_xticks(ticks, minor=True)
+    leave_room(ax, 0.35)
+    name = plain(panels.sentence(rows["variable"].iloc[0]))
+    legend(ax, title=name, loc="upper center", ncols=4, handlelength=1, columnspacing=0.8, borderaxespad=0)
+    time = time_label(str(next(iter(zeros)))) if len(zeros) == 1 else "Time (a tick every 0.5 s)"
+    key = "Bands: recorded ± SEM. Lines: circuit"
     return style_axes(
-        ax, x_label, result.settings["activity"], f"{region} cell {str(rows['unit'].iloc[0])[-24:]}"
+        ax, f"{time}\n{key}", result.settings["activity"], f"{region} cell {shortened(unit, 24)}"
     )
 
 
@@ -80,14 +79,15 @@ def mapping(ax: Axes, result: Comparison, region: str | None = None) -> Axes:
     )
 
 
-def _half_seconds(rows: pd.DataFrame, event: object) -> np.typing.NDArray[np.float64]:
-    times = rows.loc[rows["event"] == event, "time"]
-    return np.asarray(np.arange(np.ceil(2 * times.min()), 2 * times.max()) / 2, float)
+def named_region(result: Comparison, region: str | None) -> str:
+    """One that was compared, by default the first."""
+    return result.regions[
+        0 if region is None else require_name("region", region, result.regions, "comparison")
+    ]
 
 
 def _of_region(result: Comparison, name: str, region: str | None) -> tuple[str, pd.DataFrame]:
-    region = result.regions[0] if region is None else region
-    require_name("region", region, result.regions, "comparison")
+    region = named_region(result, region)
     table = result.of_region(name, region)
     if table.empty:
         advice = (

@@ -2,40 +2,49 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from neuroplan.errors import require_name
 from neuroplan.study.comparison.results import Comparison
 
 from . import panels, predictions
-from .style import CONDITION_COLOURS, REGION_COLOURS, letter_panels, new_figure, plain, style_axes
+from .style import letter_panels, new_figure, plain, style_axes
 
 Panel = Callable[[Axes], object]
 
 _COLUMNS = 3
 _WIDTH, _ROW_HEIGHT = 10.2, 2.35
+_FEWEST_UNITS = 3
+"""The mean of fewer would be noise, with no error to show it."""
+
+
+class _Row(NamedTuple):
+    panels: list[Panel]
+    same_scale: bool = False
 
 
 def comparison(result: Comparison, region: str | None = None) -> Figure:
     """Scores, predicted cells, classes, time courses and tuning of a region, by default the first."""
-    region = result.regions[0] if region is None else region
-    require_name("region", region, result.regions, "comparison")
-    rows = [row for row in _Layout(result, region).rows() if row]
+    region = predictions.named_region(result, region)
+    rows = [row for row in _Layout(result, region).rows() if row.panels]
     figure = new_figure(_WIDTH, _ROW_HEIGHT * len(rows) + 0.3)
-    beside = "simulated" in set(result.of_region("cells", region)["source"]) | set(
-        result.responses.get("source", ())
-    )
-    title = f"{region}: {'simulated (colour) beside recorded (black)' if beside else 'recorded cells'}"
-    title += ". In single cells, the lines are the circuit's"
+    sources = {
+        source
+        for name in ("cells", "responses")
+        for source in result.of_region(name, region).get("source", ())
+    }
+    title = f"{region}: {'simulated (colour) beside recorded (black)' if 'simulated' in sources else 'recorded cells'}"
     figure.suptitle(plain(title), x=0.005, ha="left", fontsize=10)
     # A subfigure for each row, so that one row's long labels do not squeeze the others.
     for row, part in zip(rows, figure.subfigures(len(rows), squeeze=False)[:, 0], strict=True):
-        for draw, ax in zip(row, part.subplots(1, len(row), squeeze=False)[0], strict=True):
+        axes = part.subplots(1, len(row.panels), squeeze=False)[0]
+        for draw, ax in zip(row.panels, axes, strict=True):
+            if row.same_scale:
+                ax.sharey(axes[0])
             draw(ax)
     return letter_panels(figure)
 
@@ -45,15 +54,15 @@ class _Layout:
 
     def __init__(self, result: Comparison, region: str) -> None:
         self._result, self._region = result, region
-        self._colour = REGION_COLOURS.get(region, CONDITION_COLOURS[3])
+        self._colour = panels.simulated_colour(region)
         self._event = result.settings["event"]
 
-    def rows(self) -> Iterator[list[Panel]]:
+    def rows(self) -> Iterator[_Row]:
         overall = list(self._overall())
         for places in np.array_split(range(len(overall)), -(-len(overall) // _COLUMNS)):
-            yield [overall[place] for place in places]
+            yield _Row([overall[place] for place in places])
         cells = self._of("predictions").get("unit", pd.Series()).nunique()
-        yield [partial(predictions.prediction, **self._source, rank=rank) for rank in range(cells)]
+        yield _Row([partial(predictions.prediction, **self._source, rank=rank) for rank in range(cells)])
         yield from self._responses()
         yield from self._classes()
 
@@ -76,10 +85,10 @@ class _Layout:
         if (self._of("cells")["fano"] > 0).any():
             yield partial(panels.firing, cells=self._of("cells"), colour=colour)
 
-    def _responses(self) -> Iterator[list[Panel]]:
+    def _responses(self) -> Iterator[_Row]:
         settings = self._result.settings
         by, split = settings["shade_by"] or "type", settings["split_by"]
-        for source in panels.SOURCES:
+        for source in ("simulated", "recorded"):
             if len(rows := self._of("responses", source=source)):
                 order = pd.Index(self._result.responses[by].unique()).sort_values()
                 draw = partial(panels.responses, by=by, order=order, event=self._event)
@@ -88,36 +97,32 @@ class _Layout:
                     parts = {
                         f"{source}, {panels.condition(split, key)}": each for key, each in rows.groupby(split)
                     }
-                yield [_titled(partial(draw, rows=each), name) for name, each in parts.items()]
+                yield _Row(_each(draw, parts), same_scale=True)
         if settings["shade_by"] and split:
             changes = partial(panels.phase_changes, colour=self._colour, by=by, split=split)
-            yield [
-                _titled(partial(changes, rows=rows), f"{phase}, {start:g} to {stop:g} s")
+            parts = {
+                f"{phase}, {start:g} to {stop:g} s": self._of("phases", phase=phase)
                 for phase, (start, stop) in settings["phases"].items()
-                if len(rows := self._of("phases", phase=phase))
-            ]
+            }
+            yield _Row(_each(changes, parts), same_scale=True)
 
-    def _classes(self) -> Iterator[list[Panel]]:
+    def _classes(self) -> Iterator[_Row]:
         """Time courses and tuning curves of the largest classes."""
-        courses, curves = self._of("time_courses").dropna(subset="peak"), self._of("tuning_curves")
-        labels = curves.groupby("label")["units"].max().astype(int).nlargest(_COLUMNS).index
-        draws = [partial(panels.class_course, colour=self._colour, event=self._event)] * (
-            courses["time"].nunique() > 1
+        courses, curves = (
+            table[table["units"] >= _FEWEST_UNITS]
+            for table in (self._of("time_courses").dropna(subset="peak"), self._of("tuning_curves"))
         )
-        kinds = [
-            *((draw, courses) for draw in draws),
-            (partial(panels.class_curve, colour=self._colour), curves),
-        ]
+        labels = curves.groupby("label")["units"].max().astype(int).nlargest(_COLUMNS).index
+        kinds = [(partial(panels.class_curve, colour=self._colour), curves)]
+        if courses["time"].nunique() > 1:
+            kinds.insert(0, (partial(panels.class_course, colour=self._colour, event=self._event), courses))
         rows = [
-            [
-                _titled(partial(draw, rows=own), label)
-                for label in labels
-                if len(own := table[table["label"] == label])
-            ]
-            for draw, table in kinds
+            _each(draw, {label: table[table["label"] == label] for label in labels}) for draw, table in kinds
         ]
-        joined = [panel for row in rows for panel in row]
-        yield from [joined] if len(joined) <= _COLUMNS else rows
+        if len(joined := [panel for row in rows for panel in row]) <= _COLUMNS:
+            yield _Row(joined)
+        else:
+            yield from (_Row(row, same_scale=True) for row in rows)
 
     def _of(self, name: str, **values: object) -> pd.DataFrame:
         table = self._result.of_region(name, self._region)
@@ -126,9 +131,11 @@ class _Layout:
         return table
 
 
-def _titled(draw: Panel, title: str) -> Panel:
-    def titled(ax: Axes) -> None:
-        draw(ax)
+def _each(draw: Callable[..., None], parts: dict[str, pd.DataFrame]) -> list[Panel]:
+    """A panel for each part that has rows, under its name."""
+
+    def titled(title: str, ax: Axes) -> None:
+        draw(ax, rows=parts[title])
         style_axes(ax, title=panels.sentence(title))
 
-    return titled
+    return [partial(titled, title) for title, rows in parts.items() if len(rows)]

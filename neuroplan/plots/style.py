@@ -46,9 +46,19 @@ def region_colour(region: object) -> str:
     return REGION_COLOURS.get(str(region), GREY)
 
 
+def condition_colour(number: int) -> str:
+    return CONDITION_COLOURS[number % len(CONDITION_COLOURS)]
+
+
 def plain(text: object) -> str:
     """A name as literal text: matplotlib would read what lies between two dollar signs as maths."""
     return str(text).replace("$", r"\$")
+
+
+def shortened(name: object, most: int = 32) -> str:
+    """Paths and pools' names often differ only at their ends, so the middle is left out."""
+    text = f"{name:g}" if isinstance(name, float) else str(name)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
 class _ShownFigure(Figure):
@@ -91,6 +101,12 @@ def legend(ax: Axes, **placement: Any) -> None:
     """A frameless legend, if anything on `ax` has a label."""
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False, fontsize=SMALL_SIZE, title_fontsize=SMALL_SIZE, **placement)
+
+
+def leave_room(ax: Axes, share: float) -> None:
+    """Raise the top by this share of what is drawn, so that a legend there hides none of it."""
+    ax.update_datalim([(0, ax.dataLim.y1 + share * ax.dataLim.height)], updatex=False)
+    ax.autoscale_view()
 
 
 def save_figure(figure: Figure, path: str | PathLike[str], *, overwrite: bool = False) -> Path:

@@ -28,6 +28,7 @@ from neuroplan.plots.style import (
     new_figure,
     plain,
     region_colour,
+    shortened,
     style_axes,
 )
 from neuroplan.recording.recording import Recording
@@ -112,11 +113,6 @@ def _span(intervention: dict[str, Any], events: dict[str, float], trial: tuple[f
     return [limit if edge is None else events.get(event, trial[0]) + edge for edge, limit in edges]
 
 
-def _shortened(name: str, most: int) -> str:
-    """Paths and pools' names often differ only at their ends, so the middle is left out."""
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
-
-
 def _in_order(regions: pd.Series[Any]) -> list[str]:
     present = set(regions)
     return [region for region in dict.fromkeys([*REGION_COLOURS, *regions]) if region in present]
@@ -174,7 +170,7 @@ def _pool_rates(axes: list[Axes], regions: list[str], one: Recording, window: tu
             pools[pools.index.isin(mean.nlargest(_MOST_POOLS).index)].sort_values("step", kind="stable").index
         )
         for index, pool in enumerate(shown):
-            name = plain(_shortened(pool.removeprefix(label).strip(" ()") or label, 22))
+            name = plain(shortened(pool.removeprefix(label).strip(" ()") or label, 22))
             colour = region_colour(region) if len(shown) == 1 else CONDITION_COLOURS[index]
             ax.plot(rates.time, rates.sel(pool=pool), color=colour, linewidth=1.1)
             if len(shown) > 1:
@@ -219,7 +215,7 @@ def _behaviour(upper: Axes, lower: Axes, recording: Recording) -> None:
         upper.barh(table.index, table.share, 0.35, color=CONDITION_COLOURS[0])
         for row, (name, share) in enumerate(zip(table.iloc[:, 0], table.share, strict=True)):
             upper.text(
-                0.01, row - 0.22, f"{plain(_shortened(str(name), 28))} ({share:.0%})", fontsize=SMALL_SIZE
+                0.01, row - 0.22, f"{plain(shortened(str(name), 28))} ({share:.0%})", fontsize=SMALL_SIZE
             )
         upper.set(xlim=(0, 1), ylim=(max(len(table), 3) - 0.6, -0.7), yticks=[])
         what = "Outcomes of" if "outcome" in table else "Choices on"

@@ -4,7 +4,7 @@ Simulated and recorded units go through the same code. Tuning is measured on oth
 gave a unit its class and sign, or noise alone would draw a slope.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,11 +19,10 @@ _FOLDS = 4
 _LEVELS = np.linspace(0, 1, 5)
 _FEWEST_TRIALS = 3
 _OWN_COLUMNS = {"region", "source", "type", "phase", "time", "rate", "change", "error"}
-_OWN_COLUMNS |= {"label", "unit", "variable", "value", "trials"}
 
 
 def describe(sessions: Sequence[TypedSession], design: Design) -> dict[str, pd.DataFrame]:
-    """The tables `cells`, `classes`, `firing`, `tuning_curves`, `time_courses`, `latencies`, `examples`."""
+    """The tables `cells`, `classes`, `firing`, `tuning_curves`, `time_courses` and `latencies`."""
     by_name = {each.name: each for each in sessions}
     classes = design.scheme.classifier({each.name: each.recording for each in sessions})
     rates = {each.name: window_rates(each.recording, design.event, design.span) for each in sessions}
@@ -56,7 +55,6 @@ def describe(sessions: Sequence[TypedSession], design: Design) -> dict[str, pd.D
             [{"label": label, **_timing(course)} for label, course in time_courses.groupby("label")],
             columns=["label", "half_rise", "peak", "late_to_peak"],
         ),
-        "examples": _examples(_tuned(cells), by_name, rates),
     }
 
 
@@ -118,11 +116,6 @@ def _tuned(classes: pd.DataFrame) -> pd.DataFrame:
     return classes.assign(column=classes.groupby("session").cumcount())[classes["label"] != UNTUNED]
 
 
-def _signals(tuned: pd.DataFrame, variables: pd.DataFrame) -> Floats:
-    """(trial, unit): each unit's variable, turned so that its rate rises with it."""
-    return np.asarray(variables[list(tuned["variable"])].to_numpy(float) * tuned["sign"].to_numpy())
-
-
 def _z_scores(values: Floats) -> Floats:
     return ratio(values - np.nanmean(values, axis=0), np.nanstd(values, axis=0), np.nan)
 
@@ -135,7 +128,9 @@ def _held_out(
     A curve holds z-scored rates in even steps from a unit's least to its most preferred value. A slope is in the
     unit's single-trial SDs per SD of its signal.
     """
-    run, design, signals = session.recording, session.design, _signals(tuned, session.variables)
+    run, design = session.recording, session.design
+    # Each unit's variable, turned so that its rate rises with it.
+    signals = session.variables[list(tuned["variable"])].to_numpy(float) * tuned["sign"].to_numpy()
     columns, places = np.unique(tuned["column"], return_inverse=True)
     psth = run.select(units=run.units.index[columns]).psth(
         design.event, design.window, design.display_bin(run)
@@ -188,27 +183,3 @@ def _timing(course: pd.DataFrame) -> dict[str, float]:
         rise = slice(first - 1, first + 1)
         timing["half_rise"] = np.interp(slopes[peak] / 2, slopes[rise], times[rise])
     return timing
-
-
-def _examples(
-    tuned: pd.DataFrame, sessions: Mapping[str, TypedSession], rates: Mapping[str, Floats]
-) -> pd.DataFrame:
-    """Each class's most clearly tuned unit, rising if any is: its mean rate in each trial type."""
-    candidates = []
-    for name, own in tuned.groupby("session"):
-        signals, responses = _signals(own, sessions[str(name)].variables), rates[str(name)][:, own["column"]]
-        candidates.append(
-            own.assign(r=known_mean(_z_scores(signals) * _z_scores(responses), otherwise=np.nan))
-        )
-    if not candidates:
-        return pd.DataFrame(columns=["label", "unit", "variable", "type", "value", "rate", "error", "trials"])
-    best = pd.concat(candidates).sort_values(["sign", "r"], na_position="first").groupby("label").tail(1)
-    parts = []
-    for unit, cell in best.iterrows():
-        session = sessions[cell["session"]]
-        by_type = pd.Series(rates[session.name][:, cell["column"]]).groupby(session.codes)
-        table = _type_values(session).join(by_type.agg(rate="mean", error="sem", trials="count"))
-        table["value"] = session.means(session.variables[cell["variable"]].to_numpy(float))
-        shown = table[table["trials"] >= _FEWEST_TRIALS]
-        parts.append(shown.assign(label=cell["label"], unit=str(unit), variable=cell["variable"]))
-    return pd.concat(parts)

@@ -31,8 +31,7 @@ def study(tmp_path_factory):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Figures take most of the time, and the other tests draw them."""
-    for name in ("comparison", "save_figure", "save_report"):
-        monkeypatch.setattr(npl.plots, name, lambda *arguments: None)
+    monkeypatch.setattr("neuroplan.plots.report.save_report", lambda *arguments, **options: None)
 
 
 def command(study, out, *more):

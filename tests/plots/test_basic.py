@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -69,3 +70,13 @@ def test_the_labels_of_vector_figures_can_be_edited(tmp_path):
     assert ">Time from cue</text>" in npl.plots.save_figure(figure, tmp_path / "a.svg").read_text()
     pdf = npl.plots.save_figure(figure, tmp_path / "a.pdf").read_bytes()
     assert b"/CIDFontType2" in pdf and b"/Type3" not in pdf
+
+
+def test_no_text_of_a_large_circuits_diagram_lies_on_another():
+    ax = plots.new_figure(8, 5.5).subplots()
+    plots.circuit_diagram(
+        ax, npl.planning_circuit(npl.tasks.two_step(), perception=True)
+    ).figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert len(boxes) >= 9
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))

@@ -33,7 +33,10 @@ def test_the_report_stands_alone_and_names_stay_text(tmp_path):
     result = compare(
         pooled(trials, rates), recorded, region={NAME: "OFC"}, types=NAME, rivals={NAME: NAME}, splits=2
     )
-    page = Page(plots.save_report(result, tmp_path / "report.html").read_text(encoding="utf-8"))
+    page = Page(
+        plots.save_report(result, tmp_path / "report.html", figures="svg").read_text(encoding="utf-8")
+    )
+    assert [path.name for path in tmp_path.glob("*.svg")] == ["comparison-__script_alert_1___script__x__.svg"]
     assert "script" not in page.tags
     assert page.text.count(NAME) >= 3
     assert f"{result.scores.score[0]:.2f}" in page.text
