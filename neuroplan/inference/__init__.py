@@ -1,1 +1,1 @@
-"""The exact solvers, and the mean learning rule."""
+from .active import infer as infer

@@ -12,11 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from neuroplan.errors import NeuroplanError, require_count, require_number, require_type
 from neuroplan.inference import active_model as model
+from neuroplan.inference import active_world as world
 from neuroplan.inference.active_updates import Updates, settle, softmax
 from neuroplan.tasks.game import Game, Indices
-from neuroplan.tasks.game_history import checked_history, explaining_policies
 from neuroplan.tasks.parsing import Floats
-from neuroplan.tasks.worlds.base import draw
 
 DOPAMINE_DECAY = 8  # iterations
 MOST_RESULT_BYTES = 2e9
@@ -75,7 +74,7 @@ def infer(
         max_iterations=require_count("max_iterations", max_iterations),
     )
     seed = secrets.randbits(63) if seed is None else require_count("seed", seed, least=0)
-    seen, taken = checked_history(game, observations, actions)
+    seen, taken = world.checked_history(game, observations, actions)
     agents = _count_agents(agents, seen, taken)
     steps = game.steps if seen is None else seen.shape[-1]
     _require_room(game, agents or 1, steps, updates.traced)
@@ -120,14 +119,14 @@ def _play(
     prior = model.log_state_prior(game, 0, state_prior=state_prior)[None]
     log_likelihood, to_actions = model.log_likelihood(game), model.policy_actions(game)
     utility, entropy = model.value_terms(game)
-    explaining = explaining_policies(game, seen) if seen is not None and taken is None else None
+    explaining = world.explaining_policies(game, seen) if seen is not None and taken is None else None
 
-    state = draw(game.start, for_start[0])
+    state = world.draw_start(game, for_start[0])
     history = np.zeros(agents, np.intp)
     logits, precision = np.zeros((1, len(game.policies))), np.array([updates.first_precision])
     for step in range(steps):
         if seen is None:
-            observation = draw(game.likelihood.T[state], for_observation[step])
+            observation = world.draw_observation(game, state, for_observation[step])
         else:
             observation = np.broadcast_to(seen[..., step], agents)
         history, before, observed = _branch(history, observation, len(game.observations))
@@ -155,13 +154,13 @@ def _play(
             action = np.broadcast_to(taken[..., step], agents)
         elif explaining is not None:
             possible = softmax(np.where(explaining, settled.policy_logits[history], -np.inf))
-            action = draw(possible @ to_actions[:, step], for_action[step])
+            action = world.draw(possible @ to_actions[:, step], for_action[step])
         else:
-            action = draw(control[history, step], for_action[step])
+            action = world.draw(control[history, step], for_action[step])
         events = {"observations": observation, "actions": action}
         if seen is None:
             events["true_states"] = state
-            events["next_states"] = state = draw(game.transitions[step][action, :, state], for_next[step])
+            events["next_states"] = state = world.draw_next_state(game, step, state, action, for_next[step])
         yield history, beliefs, events
 
         history, before, acted = _branch(history, action, len(game.actions))

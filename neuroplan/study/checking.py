@@ -15,6 +15,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from neuroplan.errors import NeuroplanError, require_name
 from neuroplan.errors import located as located
 from neuroplan.study.model_file import as_data
+from neuroplan.tasks.parsing import as_mapping
 
 _STRICT = ConfigDict(strict=True, extra="forbid", arbitrary_types_allowed=True)
 Types = dict[str, Any]
@@ -66,18 +67,10 @@ def require_arguments(function: Callable[..., Any], given: Mapping[str, Any], pl
 
 def checked(values: object, types: Types, place: str, bases: Mapping[str, Any] = {}) -> dict[str, Any]:
     """A table's values as those types. An inner table changes the settings object in `bases`, or makes one."""
-    for key in as_table(values, place):
+    table = as_mapping(place, values)
+    for key in table:
         require_name("key", key, types, place)
-    return {
-        key: converted(value, types[key], f"{place}.{key}", bases.get(key))
-        for key, value in as_table(values, place).items()
-    }
-
-
-def as_table(values: object, place: str) -> dict[str, Any]:
-    if not isinstance(values, Mapping):
-        raise NeuroplanError(f"{place} must be a table, not {values!r:.60}")
-    return dict(values)
+    return {key: converted(each, types[key], f"{place}.{key}", bases.get(key)) for key, each in table.items()}
 
 
 def converted(value: Any, annotation: Any, place: str, base: Any = None) -> Any:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import tomli_w
 
 from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.interventions import Intervention
@@ -15,15 +16,16 @@ from neuroplan.errors import NeuroplanError, located, require_columns, require_n
 from neuroplan.models.defaults import Builder, default_builder
 from neuroplan.protocol.replay import SET_BY_THE_TRIALS, replay
 from neuroplan.protocol.simulate import simulate
-from neuroplan.recording.files import AnyPath
+from neuroplan.recording.files import AnyPath, atomic_path
 from neuroplan.recording.recording import Recording
 from neuroplan.study import sections
-from neuroplan.study.checking import as_table, converted, defaults
-from neuroplan.study.model_file import as_data, conditions_file, read_conditions, read_model, write_model
+from neuroplan.study.checking import converted, defaults
+from neuroplan.study.model_file import as_data, conditions_file, read_conditions, read_model
 from neuroplan.study.paths import covers, value_at, with_value
 from neuroplan.tasks import conditions
 from neuroplan.tasks.builtin import BUILT_IN
 from neuroplan.tasks.game import Game
+from neuroplan.tasks.parsing import as_mapping
 from neuroplan.tasks.pavlovian import Pavlovian
 from neuroplan.tasks.restating import by_names, in_force
 from neuroplan.tasks.task import Task
@@ -80,7 +82,7 @@ class Experiment:
             "run": {} if run is None else run,
             "interventions": interventions,
         }
-        self.grid = _by_path(as_table({} if grid is None else grid, "sweep"))
+        self.grid = _by_path(as_mapping("sweep", {} if grid is None else grid))
         self.per_session = tuple(converted(per_session, Sequence[str], "per_session"))
         self._resolve(remake_task=True)
 
@@ -103,7 +105,9 @@ class Experiment:
         if "task" not in settings:
             raise NeuroplanError("there is no [task] section")
         others = {key: settings[key] for key in (*SECTIONS[1:], "per_session") if key in settings}
-        return cls(as_table(settings["task"], "task"), builder=builder, grid=settings.get("sweep"), **others)
+        return cls(
+            as_mapping("task", settings["task"]), builder=builder, grid=settings.get("sweep"), **others
+        )
 
     def _resolve(self, remake_task: bool) -> None:
         if isinstance(self._settings["interventions"], Intervention):
@@ -235,7 +239,9 @@ class Experiment:
 
     def save(self, path: AnyPath, *, overwrite: bool = False) -> Path:
         """Write a model file. An existing file is replaced only with `overwrite`."""
-        write_model(self.settings(), path, overwrite)
+        text = tomli_w.dumps(self.settings(), multiline_strings=True)
+        with atomic_path(path, overwrite=overwrite) as partial:
+            partial.write_text(text, encoding="utf-8")
         return Path(path)
 
     def __repr__(self) -> str:
@@ -257,7 +263,7 @@ def as_experiment(model: Experiment | TaskSource | AnyPath, builder: Builder | N
 
 
 def _with_values(settings: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    for path, value in as_table(values, "the changes").items():
+    for path, value in as_mapping("the changes", values).items():
         require_name("section", str(path).split(".")[0], (*SECTIONS, *settings), path)
         settings = with_value(settings, path, value)
     return dict(settings)

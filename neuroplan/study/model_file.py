@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import tomli_w
 
 from neuroplan.errors import NeuroplanError, require_name
-from neuroplan.recording.files import AnyPath, atomic_path, reading
+from neuroplan.recording.files import AnyPath, reading
 from neuroplan.recording.readers.cells import tidy_name
 from neuroplan.recording.readers.numbers import Spelling
 from neuroplan.recording.readers.sources import TableReader
@@ -60,11 +59,6 @@ def read_conditions(path: AnyPath, names: Iterable[str]) -> dict[str, list[Any]]
         str(name): (column if column.dtype.kind in "biuf" else column.astype(object).fillna("")).tolist()
         for name, column in table.items()
     }
-
-
-def write_model(settings: Mapping[str, Any], path: AnyPath, overwrite: bool) -> None:
-    with atomic_path(path, overwrite=overwrite) as partial:
-        partial.write_text(tomli_w.dumps(settings, multiline_strings=True), encoding="utf-8")
 
 
 def as_data(value: Any, place: str) -> Any:

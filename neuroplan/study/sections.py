@@ -9,7 +9,6 @@ from neuroplan.models.defaults import Builder, presets_of
 from neuroplan.protocol.simulate import simulate
 from neuroplan.study.checking import (
     Types,
-    as_table,
     checked,
     converted,
     defaults,
@@ -20,6 +19,7 @@ from neuroplan.study.checking import (
 )
 from neuroplan.tasks.builtin import BUILT_IN
 from neuroplan.tasks.hidden import NamedObservations
+from neuroplan.tasks.parsing import as_mapping
 from neuroplan.tasks.restating import IN_ARRAYS
 from neuroplan.tasks.rewards import MoveRewards
 from neuroplan.tasks.task import Task
@@ -57,7 +57,7 @@ def task_maker(source: Any, values: Mapping[str, Any]) -> Callable[..., Any]:
 
 def make_task(source: Any, section: object) -> Any:
     """The maker takes the keys that it names, and the others change the task that it made."""
-    values = as_table(section, "task")
+    values = as_mapping("task", section)
     maker = task_maker(source, values)
     if source is None:
         values.pop("builtin", None)
@@ -76,7 +76,7 @@ def make_task(source: Any, section: object) -> Any:
 
 
 def circuit_arguments(builder: Builder, section: object) -> dict[str, Any]:
-    values, presets, preset = as_table(section, "circuit"), presets_of(builder), {}
+    values, presets, preset = as_mapping("circuit", section), presets_of(builder), {}
     if presets and "preset" in values:
         name = converted(values.pop("preset"), str, "circuit.preset")
         require_name("preset", name, presets, "circuit.preset")
@@ -103,7 +103,7 @@ def interventions(section: object) -> tuple[Intervention, ...]:
 def _intervention(entry: object, place: str) -> Intervention:
     if isinstance(entry, Intervention):
         return entry
-    values = as_table(entry, place)
+    values = as_mapping(place, entry)
     if "kind" not in values:
         raise NeuroplanError(f"{place}: 'kind' is missing; it is one of {', '.join(INTERVENTIONS)}")
     kind = converted(values.pop("kind"), str, f"{place}.kind")

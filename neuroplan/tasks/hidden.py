@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from neuroplan.errors import NeuroplanError, require_name, require_number
 from neuroplan.tasks import parsing
 from neuroplan.tasks.parsing import SUM_TOLERANCE, Floats, Outcomes
+from neuroplan.tasks.process import Process
 
 NamedObservations = Mapping[str, Mapping[str, Outcomes]]
 """Action, then the state arrived in, then what is observed, or a probability for each observation."""
@@ -54,50 +54,40 @@ def _by_name(
     return array.reshape(len(actions), len(states), -1), names
 
 
-@dataclass(frozen=True)
-class HiddenProcess:
-    """What belief updating needs to know of a task."""
+def _require_probabilities(task: Process, observations: Floats) -> None:
+    occurs = np.zeros(observations.shape[:2], dtype=np.bool_)
+    occurs[parsing.entry_rows(task.transitions) % len(task.actions), task.transitions.indices] = True
+    sums = observations.sum(axis=2)
+    fine = (np.abs(sums - 1) <= SUM_TOLERANCE) & (observations >= 0).all(axis=2)
+    wrong = np.argwhere(~fine & occurs & ~task.terminal)
+    if len(wrong):
+        action, state = wrong[0]
+        raise NeuroplanError(
+            f"observations after {task.actions[action]!r} in {task.states[state]!r} sum to "
+            f"{sums[action, state]:.6g}; they must be probabilities that sum to 1"
+        )
 
-    states: Sequence[str]
-    actions: Sequence[str]
-    transitions: sparse.csr_array
-    observations: Floats
-    offered: NDArray[np.bool_]
 
-    def __post_init__(self) -> None:
-        occurs = np.zeros(self.observations.shape[:2], dtype=np.bool_)
-        occurs[parsing.entry_rows(self.transitions) % len(self.actions), self.transitions.indices] = True
-        sums = self.observations.sum(axis=2)
-        fine = (np.abs(sums - 1) <= SUM_TOLERANCE) & (self.observations >= 0).all(axis=2)
-        wrong = np.argwhere(~fine & occurs & self.offered.any(axis=1))
-        if len(wrong):
-            action, state = wrong[0]
-            raise NeuroplanError(
-                f"observations after {self.actions[action]!r} in {self.states[state]!r} sum to "
-                f"{sums[action, state]:.6g}; they must be probabilities that sum to 1"
-            )
+def _updates(task: Process, observations: Floats, belief: Floats) -> Iterator[tuple[int, int, float, Floats]]:
+    """Each action and signal, with the signal's chance and the belief that follows by Bayes' rule.
 
-    def updates(self, belief: Floats) -> Iterator[tuple[int, int, float, Floats]]:
-        """Each action and signal, with the signal's chance and the belief that follows by Bayes' rule.
-
-        The signals are the observations, and after them the states, since the end of a trial is seen for what it is.
-        """
-        held = np.flatnonzero(belief)
-        unlike = held[(self.offered[held] != self.offered[held[0]]).any(axis=1)]
-        if len(unlike):
-            raise NeuroplanError(
-                f"observations: {self.states[held[0]]!r} and {self.states[unlike[0]]!r} can be confused, "
-                "so they must offer the same actions"
-            )
-        goes_on, count = self.offered.any(axis=1), self.observations.shape[2]
-        for action in np.flatnonzero(self.offered[held[0]]).tolist():
-            ahead = belief[held] @ self.transitions[held * len(self.actions) + action]
-            joint = np.where(ahead * goes_on > 0, ahead * self.observations[action].T, 0)
-            for observation in np.flatnonzero(joint.any(axis=1)).tolist():
-                chance = float(joint[observation].sum())
-                yield action, observation, chance, joint[observation] / chance
-            for state in np.flatnonzero(ahead * ~goes_on).tolist():
-                yield action, count + state, float(ahead[state]), np.eye(1, len(belief), state)[0]
+    The signals are the observations, and after them the states, since the end of a trial is seen for what it is.
+    """
+    held = np.flatnonzero(belief)
+    unlike = held[(task.offered[held] != task.offered[held[0]]).any(axis=1)]
+    if len(unlike):
+        raise NeuroplanError(
+            f"observations: {task.states[held[0]]!r} and {task.states[unlike[0]]!r} can be confused, "
+            "so they must offer the same actions"
+        )
+    for action in np.flatnonzero(task.offered[held[0]]).tolist():
+        ahead = belief[held] @ task.transitions[held * len(task.actions) + action]
+        joint = np.where(ahead * ~task.terminal > 0, ahead * observations[action].T, 0)
+        for observation in np.flatnonzero(joint.any(axis=1)).tolist():
+            chance = float(joint[observation].sum())
+            yield action, observation, chance, joint[observation] / chance
+        for state in np.flatnonzero(ahead * task.terminal).tolist():
+            yield action, len(joint) + state, float(ahead[state]), np.eye(1, len(belief), state)[0]
 
 
 @dataclass(frozen=True)
@@ -114,11 +104,12 @@ class Beliefs:
     """Beliefs that differ by less than this count as one."""
 
 
-def reachable_beliefs(process: HiddenProcess, start: Floats, horizon: int | None) -> Beliefs:
+def reachable_beliefs(task: Process, observations: Floats) -> Beliefs:
     """At the finest resolution that keeps them few. Without a horizon they approach certainty for ever."""
-    for resolution in _RESOLUTIONS[horizon is None :]:
+    _require_probabilities(task, observations)
+    for resolution in _RESOLUTIONS[task.horizon is None :]:
         most = _FEW_BELIEFS if resolution < 0.01 else MOST_BELIEFS
-        if beliefs := _explore(process, start, horizon, resolution, most):
+        if beliefs := _explore(task, observations, resolution, most):
             return beliefs
     raise NeuroplanError(
         f"observations: over {MOST_BELIEFS:,} beliefs can be reached, even if those within {_RESOLUTIONS[-1]} count "
@@ -126,26 +117,26 @@ def reachable_beliefs(process: HiddenProcess, start: Floats, horizon: int | None
     )
 
 
-def _explore(
-    process: HiddenProcess, start: Floats, horizon: int | None, resolution: float, most: int
-) -> Beliefs | None:
+def _explore(task: Process, observations: Floats, resolution: float, most: int) -> Beliefs | None:
     def key(belief: Floats) -> bytes:
         # A state that is ruled out differs from one that is only unlikely, in what can be observed next.
         return bytes((np.rint(belief / resolution) + (belief > 0)).tobytes())
 
-    found, numbers, following = [(start, 0)], {key(start): 0}, {}
+    found, numbers, following = [(task.start, 0)], {key(task.start): 0}, {}
     chances = defaultdict[tuple[int, int], float](float)
     for number, (belief, step) in enumerate(found):  # It grows as beliefs are found.
-        for action, signal, chance, updated in process.updates(belief) if step != horizon else ():
+        for action, signal, chance, updated in (
+            _updates(task, observations, belief) if step != task.horizon else ()
+        ):
             to = following[number, action, signal] = numbers.setdefault(key(updated), len(found))
             if to == len(found):
                 found.append((updated, step + 1))
-            chances[number * len(process.actions) + action, to] += chance
+            chances[number * len(task.actions) + action, to] += chance
         if len(found) > most:
             return None
     probabilities = np.array([belief for belief, _ in found])
-    transitions = parsing.by_row(chances, len(found), len(process.actions))
-    return Beliefs(_names(probabilities, process.states), probabilities, transitions, following, resolution)
+    transitions = parsing.by_row(chances, len(found), len(task.actions))
+    return Beliefs(_names(probabilities, task.states), probabilities, transitions, following, resolution)
 
 
 def _names(probabilities: Floats, states: Sequence[str]) -> tuple[str, ...]:

@@ -28,10 +28,10 @@ def as_numbers(name: str, values: object) -> Floats:
         raise NeuroplanError(f"{name} must be an array of numbers: {error}") from None
 
 
-def as_mapping(name: str, value: Any) -> Mapping[str, Any]:
+def as_mapping(name: str, value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
-        raise NeuroplanError(f"{name} must map names to values, not be {value!r:.60}")
-    return value
+        raise NeuroplanError(f"{name} must be a table that maps names to values, not {value!r:.60}")
+    return dict(value)
 
 
 def names_for(kind: str, given: Sequence[str] | None, count: int) -> tuple[str, ...]:

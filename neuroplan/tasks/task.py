@@ -254,10 +254,7 @@ class Task(Process):
     @cached_property
     def beliefs(self) -> hidden.Beliefs:
         """Those that an agent can come to hold, in a task with observations."""
-        process = hidden.HiddenProcess(
-            self.states, self.actions, self.transitions, self.observations, self.offered
-        )
-        return hidden.reachable_beliefs(process, self.start, self.horizon)
+        return hidden.reachable_beliefs(self, self.observations)
 
     @cached_property
     def as_planned(self) -> Task:

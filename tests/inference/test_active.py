@@ -7,7 +7,7 @@ import xarray as xr
 
 from neuroplan import Game, NeuroplanError, infer, tasks
 from neuroplan.inference.active_model import allowed_policies, policy_values
-from neuroplan.tasks.worlds.base import draw
+from neuroplan.inference.active_world import draw
 
 OFFER = tasks.limited_offer()
 HIGH_ON_11 = {

@@ -45,7 +45,7 @@ def load(
         signal_time_unit: The same, for its signals alone.
     """
     source, columns = Path(path), columns or {}
-    time_units = TimeUnits(time_unit, spike_time_unit, signal_time_unit)
+    time_units = TimeUnits.of(time_unit, spike_time_unit, signal_time_unit)
     if trials is not None and not isinstance(trials, str):
         trials = own_trials(
             with_our_names(trials, columns) if isinstance(trials, pd.DataFrame) else trials, None, missing

@@ -84,7 +84,7 @@ def read_tables(
         metadata: Anything that JSON can hold, such as `session` and `subject`.
     """
     sources = dict(zip(_KINDS, (trials, spikes, units, signals, observed), strict=True))
-    time_units = TimeUnits(time_unit, spike_time_unit, signal_time_unit)
+    time_units = TimeUnits.of(time_unit, spike_time_unit, signal_time_unit)
     _require_given("spikes", spikes, spike_time_unit=spike_time_unit, relative_to=relative_to, wide=wide)
     _require_given("signals", signals, signal_time_unit=signal_time_unit)
     has_activity = spikes is not None or signals is not None

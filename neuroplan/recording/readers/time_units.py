@@ -1,6 +1,6 @@
 """The units in which a user's times are given."""
 
-from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from ...errors import require_name, require_number
 
@@ -9,33 +9,21 @@ TimeUnit = str | float | None
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "µs": 1e6}
 
 
-@dataclass(frozen=True)
-class TimeUnits:
-    """Each is "s", "ms", "us", the seconds in one unit, or None if the user has not said."""
+class TimeUnits(NamedTuple):
+    """How many of each kind of time make a second. `stated` is as `events`, or None if the user has not said."""
 
-    time_unit: TimeUnit = None
-    spike_time_unit: TimeUnit = None
-    signal_time_unit: TimeUnit = None
+    stated: float | None = None
+    events: float = 1.0
+    spikes: float = 1.0
+    signals: float = 1.0
 
-    @property
-    def stated(self) -> float | None:
-        """As `events`, or None if the user has not said."""
-        return None if self.time_unit is None else self.events
-
-    @property
-    def events(self) -> float:
-        """How many of the trials' units make a second."""
-        return _per_second("time_unit", self.time_unit, 1.0)
-
-    @property
-    def spikes(self) -> float:
-        """How many of the spikes' units make a second."""
-        return _per_second("spike_time_unit", self.spike_time_unit, self.events)
-
-    @property
-    def signals(self) -> float:
-        """How many of the sample times' units make a second."""
-        return _per_second("signal_time_unit", self.signal_time_unit, self.events)
+    @classmethod
+    def of(cls, usual: TimeUnit, of_spikes: TimeUnit, of_signals: TimeUnit) -> Self:
+        """Each is "s", "ms", "us", the seconds in one unit, or None."""
+        events = _per_second("time_unit", usual, 1.0)
+        spikes = _per_second("spike_time_unit", of_spikes, events)
+        signals = _per_second("signal_time_unit", of_signals, events)
+        return cls(None if usual is None else events, events, spikes, signals)
 
 
 def _per_second(name: str, unit: TimeUnit, otherwise: float) -> float:

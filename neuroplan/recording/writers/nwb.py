@@ -156,12 +156,7 @@ def _signals(recording: Contents) -> tuple[list[Any], list[Note]]:
     ]
     for number, (times, names) in enumerate(groups):
         values = np.column_stack([recording.signals[name].values for name in names])
-        description = _printable(f"Channels: {', '.join(names)}")
-        series.append(
-            TimeSeries(
-                name=f"signals_{number}", description=description, data=values, unit="a.u.", timestamps=times
-            )
-        )
+        series.append(_series(f"signals_{number}", f"Channels: {', '.join(names)}", values, "a.u.", times))
         notes.append({"stored_as": series[-1].name, "channels": names})
     return series, notes
 
@@ -171,17 +166,14 @@ def _event_series(recording: Contents) -> tuple[list[Any], list[Note]]:
     for number, (name, times) in enumerate(recording.event_series.items()):
         notes.append({"stored_as": f"events_{number}" if len(times) else None, "name": name})
         if len(times):
-            ones = np.ones(len(times), dtype=np.uint8)
-            series.append(
-                TimeSeries(
-                    name=f"events_{number}",
-                    description=_printable(name),
-                    data=ones,
-                    unit="n/a",
-                    timestamps=times,
-                )
-            )
+            series.append(_series(f"events_{number}", name, np.ones(len(times), np.uint8), "n/a", times))
     return series, notes
+
+
+def _series(name: str, description: str, values: NDArray[Any], unit: str, times: NDArray[Any]) -> Any:
+    return TimeSeries(
+        name=name, description=_printable(description), data=values, unit=unit, timestamps=times
+    )
 
 
 def _add_trials(nwb: Any, trials: pd.DataFrame) -> Note:

@@ -15,13 +15,13 @@ from neuroplan.models.defaults import Builder
 from neuroplan.protocol.rehearsal import rehearse
 from neuroplan.protocol.settings import Record
 from neuroplan.recording.files import AnyPath
-from neuroplan.study.checking import as_table
 from neuroplan.study.experiment import Experiment, TaskSource, as_experiment
 from neuroplan.study.paths import covers
 from neuroplan.study.sweeping.grid import Grid, Point
 from neuroplan.study.sweeping.measures import MEASURES, Measure, packed, tidy, unpacked
 from neuroplan.study.sweeping.store import Store
 from neuroplan.study.sweeping.workers import results
+from neuroplan.tasks.parsing import as_mapping
 
 
 def sweep(
@@ -62,7 +62,7 @@ def sweep(
         measure = MEASURES[measure]
     if workers is not None:
         require_count("workers", workers, most=1024)
-    fixed = {f"circuit.{name}": value for name, value in as_table(circuit or {}, "circuit").items()}
+    fixed = {f"circuit.{name}": value for name, value in as_mapping("circuit", circuit or {}).items()}
     fixed |= {f"run.{name}": value for name, value in run.items()}
     fixed |= {"interventions": interventions} if interventions else {}
     experiment = as_experiment(task, builder).changed(fixed)

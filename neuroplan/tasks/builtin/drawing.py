@@ -40,9 +40,8 @@ class _Line(NamedTuple):
         return mark
 
 
-class _Mark(NamedTuple):
-    line: _Line
-    column: int
+_Mark = tuple[_Line, int]
+"""A line and a column."""
 
 
 def read_drawing(text: str) -> Drawing:
@@ -95,7 +94,7 @@ def _blocks(lines: list[_Line]) -> dict[Cell, _Mark]:
                 "with spaces, not both"
             )
     return {
-        (row, column + 1): _Mark(line, column)
+        (row, column + 1): (line, column)
         for row, line in enumerate(lines, 1)
         for column in range(len(line.text))
     }
@@ -131,7 +130,7 @@ def _content(line: _Line, inside: range) -> _Mark:
     for column in filled[1:]:
         if not line.text[column] == line.text[filled[0]] == _BLOCK:
             raise NeuroplanError(f"{line.place(column)}: a cell holds one mark at most")
-    return _Mark(line, (filled or inside)[0])
+    return line, (filled or inside)[0]
 
 
 def _is_level_wall(line: _Line, inside: range) -> bool:
