@@ -23,7 +23,6 @@ ROOT_CENTRE = 0.6
 """The current is a polynomial in drive^¼ − ROOT_CENTRE. Centring keeps it accurate in single precision."""
 REGULARITY_INTERVALS = 0.4
 """A spike holds the next one back for about (1 − Fano factor) / 2 of a mean interval."""
-RATIO_DEGREE = 3
 _DEGREE = 11
 
 
@@ -138,6 +137,8 @@ def current_as_ratio(neuron: Neuron, neurons: int, dt: float) -> Floats:
 
     calibration, drives = calibrate(neuron, neurons, dt), np.linspace(0.015, MOST_DRIVE**0.5, 200) ** 2
     importance = 1 / (calibration.slope(drives) * np.sqrt(drives + 0.01))
+    # Pallidal relays rest at the highest drive. Their targets hear many, so an error there would add up.
+    importance[-1] *= 30
     currents = calibration.current(drives)
 
     def fitted(logs: Floats) -> Subunits:

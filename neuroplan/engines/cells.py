@@ -1,6 +1,6 @@
 """The compiled parts that the pool kernel and the network kernel share: branches, somas, and pools' rates."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,18 +59,18 @@ class Trials(NamedTuple):
 
 
 @helper
-def ratio(polynomials: Singles, degree: int, x: Vector) -> Vector:
+def ratio(polynomials: Any, x: Vector) -> Vector:
     """From rows of (numerator, denominator), with the highest power first."""
-    above, below = repeated(polynomials[0, 0]), repeated(polynomials[0, 1])
-    for row in range(1, degree + 1):
-        above, below = above * x + polynomials[row, 0], below * x + polynomials[row, 1]
+    above, below = repeated(polynomials[0][0]), repeated(polynomials[0][1])
+    for row in range(1, len(polynomials)):
+        above, below = above * x + polynomials[row][0], below * x + polynomials[row][1]
     return above / below
 
 
 @helper
 def logarithm(subunits: Singles, z: Vector) -> Vector:
     """ln z, or what a branch's saturating subunits make of it."""
-    return ratio(subunits, len(subunits) - 1, z) if len(subunits) else log(z)
+    return ratio(subunits, z) if len(subunits) else log(z)
 
 
 @helper
@@ -107,12 +107,6 @@ def fire(
 
 
 @helper
-def steps_since_spike(somas: Somas, voltage: np.float32) -> np.uint32:
-    """For a neuron that is not refractory, the result is at least `refractory_steps`."""
-    return np.uint32(np.float32(voltage).view(np.int32) + somas.refractory_steps - 1)
-
-
-@helper
 def generator_of(trials: Trials, trial: int) -> Generator:
     return trials.generators[trial, 0], trials.generators[trial, 1]
 
@@ -126,11 +120,15 @@ def may_go_on(somas: Somas, trials: Trials, trial: int, until: Ticks, spike_coun
 @helper
 def _note_spikes(somas: Somas, voltages: Singles, first: int, end: int, spikes: Integers, count: int) -> int:
     """Add a row for each recorded unit that fired in this range of steps, and return the number of rows."""
+    if end <= first:
+        return count
+    # The bits of a neuron that fired on the first step have counted up furthest; see `_step`.
+    highest, span = np.int32(end - first - somas.refractory_steps), np.uint32(end - first)
     for unit in range(len(somas.probed)):
+        later = np.uint32(highest - np.float32(voltages[somas.probed[unit]]).view(np.int32))
         # Always write, and keep the row only after a spike: a branch here would often be mispredicted.
-        step = end - 1 - steps_since_spike(somas, voltages[somas.probed[unit]])
-        spikes[np.uintp(count), 0], spikes[np.uintp(count), 1] = unit, step
-        count += int(step >= first)
+        spikes.flat[np.uintp(2 * count)], spikes.flat[np.uintp(2 * count + 1)] = unit, first + later
+        count += later < span
     return count
 
 

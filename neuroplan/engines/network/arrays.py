@@ -40,8 +40,8 @@ class Layout(NamedTuple):
     first_branch: Unsigned
     """For each pool, and one more."""
     subunits: Singles
-    current: Singles
-    """For a drive, as a ratio of polynomials."""
+    current: tuple[tuple[np.float32, ...], ...]
+    """For a drive, as a ratio of polynomials. A tuple's length is compiled in, which unrolls the loop over it."""
     shifts: Unsigned
     delays: Unsigned
     """The few that there are, in ticks."""

@@ -106,7 +106,7 @@ class SingleNeurons(Compiled):
             modulator_at=(row * np.append(z_rows, 0)[branches.modulator]).astype(np.uint32),
             first_branch=_firsts(branches.pool, pools),
             subunits=subunits_of(self.circuit),
-            current=current_as_ratio(self.circuit.neuron, size, self.dt).astype(np.float32),
+            current=tuple(map(tuple, current_as_ratio(self.circuit.neuron, size, self.dt).astype(np.float32))),
             shifts=np.resize(contacts.shifts, self._length + _BITS).astype(np.uint32),
             delays=np.unique(delays).astype(np.uint32),
             has_delay=np.packbits(

@@ -11,7 +11,6 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from neuroplan.circuit.arithmetic import MOST_DRIVE
-from neuroplan.circuit.neuron import RATIO_DEGREE
 from neuroplan.compiling import entry_point, helper
 from neuroplan.engines import cells
 from neuroplan.engines.cells import Singles, Somas, Trials, Unsigned
@@ -171,7 +170,7 @@ def _find_pushes(
         # The lanes past a pool's last neuron spill into the next pool, which overwrites them.
         for at in range(0, row, WIDTH):
             drive = load(products, at) * scale + offset
-            current = cells.ratio(layout.current, RATIO_DEGREE, where(drive > MOST_DRIVE, MOST_DRIVE, drive))
+            current = cells.ratio(layout.current, where(drive > MOST_DRIVE, MOST_DRIVE, drive))
             push = where(drive > 0.0, current, silent) * load(somas.gains, at) + load(somas.biases, at)
             store(work.pushes, pool * layout.size + at, push)
 
