@@ -28,6 +28,12 @@ TERMINALS = "terminals"
 """The region of pools that stand for what axon terminals release. Their `state` is the region they lie in."""
 
 
+def summing(owners: Indices, count: int) -> sparse.csr_array:
+    """(owner, entry): adds up each owner's entries, which are in order."""
+    firsts = owners.searchsorted(np.arange(count + 1))
+    return sparse.csr_array((np.ones(len(owners)), np.arange(len(owners)), firsts), (count, len(owners)))
+
+
 class Branches(NamedTuple):
     pool: Indices
     gain: Floats
@@ -51,11 +57,6 @@ class Terms(NamedTuple):
 
     def weights_given(self, slot_values: Floats) -> Floats:
         return self.weight * slot_values.take(self.slots[:, 0], 1) * slot_values.take(self.slots[:, 1], 1)
-
-    def sums(self, branches: int) -> sparse.csr_array:
-        """(branch, term): adds up each branch's terms."""
-        count = len(self.branch)
-        return sparse.csr_array((np.ones(count), (self.branch, np.arange(count))), shape=(branches, count))
 
 
 class PlasticSlot(NamedTuple):
@@ -113,13 +114,16 @@ class Circuit:
 
     def find(self, label: str) -> pd.DataFrame:
         """The pools with this label, with their positions in the column `index`."""
-        found = np.flatnonzero(self.pools.label.to_numpy() == label)
-        return self.pools.iloc[found].set_axis(found).assign(index=found)
+        return self._numbered_pools[self.pools.label.to_numpy() == label]
+
+    @cached_property
+    def _numbered_pools(self) -> pd.DataFrame:
+        return self.pools.reset_index(drop=True).assign(index=np.arange(len(self.pools)))
 
     @cached_property
     def input_sums(self) -> sparse.csr_array:
         """(branch, input): adds up each branch's constant inputs."""
-        return self.inputs.sums(len(self.branches.pool))
+        return summing(self.inputs.branch, len(self.branches.pool))
 
     def projections(self) -> pd.DataFrame:
         """A row per pair of connected populations, with the number of pool-to-pool `connections`."""

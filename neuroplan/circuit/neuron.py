@@ -142,14 +142,14 @@ def current_as_ratio(neuron: Neuron, neurons: int, dt: float) -> Floats:
     currents = calibration.current(drives)
 
     def fitted(logs: Floats) -> Subunits:
-        """Two terms saturate near silence, and the third soars somewhere past the highest drive."""
-        halves = np.append(np.exp(logs[:2]), -MOST_DRIVE - np.exp(logs[2]))
+        """Three terms saturate, and the fourth soars somewhere past the highest drive."""
+        halves = np.append(np.exp(logs[:-1]), -MOST_DRIVE - np.exp(logs[-1]))
         return fit_saturating(drives, currents, importance, halves)
 
     def errors(logs: Floats) -> Floats:
         return np.asarray((fitted(logs).log(drives) - currents) * importance)
 
-    return fitted(least_squares(errors, np.array([-6.0, -2, 1]), bounds=(-10, 5)).x).as_ratio()
+    return fitted(least_squares(errors, np.array([-7.0, -4, -1, 1]), bounds=(-10, 5)).x).as_ratio()
 
 
 def _spread_evenly(count: int, irrational: float) -> Floats:

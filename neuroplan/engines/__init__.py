@@ -1,17 +1,17 @@
 """The engines, by name. Each is imported only when it is asked for."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 
 from neuroplan.engines.base import Engine
 from neuroplan.errors import require_name
 
 ENGINES = {
-    "spiking": ("pools", "Spiking"),
-    "rate": ("pools", "Rate"),
-    "network": ("network.engine", "SingleNeurons"),
-    "messages": ("messages", "Messages"),
-    "brian2": ("brian2.engine", "Brian2"),
-    "brian2-network": ("brian2.network_engine", "Brian2Network"),
+    "spiking": "pools:Spiking",
+    "rate": "pools:Rate",
+    "network": "network.engine:SingleNeurons",
+    "messages": "messages:Messages",
+    "brian2": "brian2.engine:Brian2",
+    "brian2-network": "brian2.network_engine:Brian2Network",
 }
 
 
@@ -20,6 +20,5 @@ def engine_named(name: str | type[Engine]) -> type[Engine]:
     if isinstance(name, type) and issubclass(name, Engine):
         return name
     require_name("engine", name, ENGINES)
-    module, engine = ENGINES[name]
-    found: type[Engine] = getattr(import_module(f"{__name__}.{module}"), engine)
+    found: type[Engine] = resolve_name(f"{__name__}.{ENGINES[name]}")
     return found

@@ -1,11 +1,11 @@
-"""The compiled parts that the pool kernel and the network kernel share: branches, somas, and pools' rates."""
+"""The compiled parts that the kernels share: branches, somas, and pools' rates."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroplan.circuit.neuron import LEAST_DRIVE, ROOT_CENTRE
+from neuroplan.circuit.neuron import LEAST_DRIVE, ROOT_CENTRE, Neuron
 from neuroplan.compiling import helper
 from neuroplan.engines.epoch import Readout, Ticks
 from neuroplan.engines.lane_math import Vector, log
@@ -21,21 +21,30 @@ SOURCES = (
     *(f"engines/{name}.py" for name in ("cells", "lane_math", "lanes", "noise")),
     *(f"circuit/{name}.py" for name in ("arithmetic", "neuron")),
 )
-"""The files that get compiled into both kernels."""
+"""The files that get compiled into every kernel."""
+
+
+class Membrane(NamedTuple):
+    leak: float
+    """On each step. In the rate engine, that of the slow noise on each tick at drive 1."""
+    threshold: float
+    """Voltages are in SDs of a step's noise, which spares each draw a multiplication."""
+    refractory_steps: int
+
+    @classmethod
+    def of(cls, neuron: Neuron, dt: float) -> Membrane:
+        leak = dt / neuron.tau
+        return cls(leak, 1 / (neuron.noise * leak**0.5), round(neuron.refractory / dt))
 
 
 class Somas(NamedTuple):
+    membrane: Membrane
     gains: Singles
     biases: Singles
     """Each neuron's, already multiplied by `leak` and `threshold`. The rate engine has no neurons."""
     coefficients: Singles
     """Of the neurons' current, or else of the size of the rate's noise. Without noise there are none."""
     silent_current: float
-    leak: float
-    """Of a membrane on each step, or of the rate's slow noise on each tick at drive 1."""
-    threshold: float
-    """Voltages are in SDs of a step's noise, which spares each draw a multiplication."""
-    refractory_steps: int
     rate_per_spike: float
     synapse_speeds: Singles
     probed: Unsigned
@@ -83,25 +92,27 @@ def polynomial(coefficients: Singles, drive: Vector, when_silent: float) -> Vect
 
 
 @helper
-def _step(somas: Somas, v: Vector) -> tuple[Vector, Vector]:
+def _step(membrane: Membrane, v: Vector) -> tuple[Vector, Vector]:
     """Finish a step that has brought the voltages to `v`. Returns them, and −1 for each neuron that fired.
 
     A spike sets the voltage's bits to minus the steps for which it is to be held. As a float that is a NaN, which
     arithmetic passes on unchanged and which exceeds no threshold. Each step adds 1 to the bits, so they run out at
     0.0, the reset. To any other voltage, that adds no more than rounding does.
     """
-    fired = v > somas.threshold
-    return from_bits(where(fired, 1 - somas.refractory_steps, bits_of(v) + 1)), where(fired, repeated(-1), 0)
+    fired = v > membrane.threshold
+    return from_bits(where(fired, 1 - membrane.refractory_steps, bits_of(v) + 1)), where(
+        fired, repeated(-1), 0
+    )
 
 
 @helper
 def fire(
-    somas: Somas, push: Vector, voltages: Singles, at: int, generator: Generator
+    membrane: Membrane, push: Vector, voltages: Singles, at: int, generator: Generator
 ) -> tuple[Generator, Vector]:
     """Take a vector of neurons through a tick's two steps. Returns −1 for each that fired, and otherwise 0."""
     generator, first, second = draw(generator)
-    v, early = _step(somas, load(voltages, at) * (1 - somas.leak) + load(NORMAL, first) + push)
-    v, late = _step(somas, v * (1 - somas.leak) + (load(NORMAL, second) + push))
+    v, early = _step(membrane, load(voltages, at) * (1 - membrane.leak) + load(NORMAL, first) + push)
+    v, late = _step(membrane, v * (1 - membrane.leak) + (load(NORMAL, second) + push))
     store(voltages, at, v)
     return generator, early + late
 
@@ -118,14 +129,22 @@ def may_go_on(somas: Somas, trials: Trials, trial: int, until: Ticks, spike_coun
 
 
 @helper
-def _note_spikes(somas: Somas, voltages: Singles, first: int, end: int, spikes: Integers, count: int) -> int:
+def note_spikes(
+    membrane: Membrane,
+    probed: Unsigned,
+    voltages: Singles,
+    first: int,
+    end: int,
+    spikes: Integers,
+    count: int,
+) -> int:
     """Add a row for each recorded unit that fired in this range of steps, and return the number of rows."""
     if end <= first:
         return count
     # The bits of a neuron that fired on the first step have counted up furthest; see `_step`.
-    highest, span = np.int32(end - first - somas.refractory_steps), np.uint32(end - first)
-    for unit in range(len(somas.probed)):
-        later = np.uint32(highest - np.float32(voltages[somas.probed[unit]]).view(np.int32))
+    highest, span = np.int32(end - first - membrane.refractory_steps), np.uint32(end - first)
+    for unit in range(len(probed)):
+        later = np.uint32(highest - np.float32(voltages[probed[unit]]).view(np.int32))
         # Always write, and keep the row only after a spike: a branch here would often be mispredicted.
         spikes.flat[np.uintp(2 * count)], spikes.flat[np.uintp(2 * count + 1)] = unit, first + later
         count += later < span
@@ -171,8 +190,8 @@ def end_tick(
     trials.clock[trial] = tick = tick + 1
     trials.crossed[trial] = _has_crossed(readout, trial, traces, tick)
     # No neuron fires twice in a refractory period, so one look in each finds every spike.
-    if tick - unread >= somas.refractory_steps // 2 or trials.crossed[trial] or tick == until[trial]:
-        return max(tick, 0), _note_spikes(
-            somas, trials.voltages[trial], 2 * unread, 2 * tick, trials.spikes, count
-        )
+    if tick - unread >= somas.membrane.refractory_steps // 2 or trials.crossed[trial] or tick == until[trial]:
+        voltages, spikes = trials.voltages[trial], trials.spikes
+        count = note_spikes(somas.membrane, somas.probed, voltages, 2 * unread, 2 * tick, spikes, count)
+        unread = max(tick, 0)
     return unread, count

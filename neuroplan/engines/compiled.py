@@ -14,7 +14,7 @@ from neuroplan.circuit.arithmetic import fit_subunits
 from neuroplan.circuit.form import Circuit, Indices
 from neuroplan.circuit.neuron import calibrate
 from neuroplan.engines.base import Engine, Epoch, Probes, Seeds, State
-from neuroplan.engines.cells import Singles, Somas, Trials
+from neuroplan.engines.cells import Membrane, Singles, Somas, Trials
 from neuroplan.engines.lanes import WIDTH
 from neuroplan.engines.noise import generators
 from neuroplan.tasks.parsing import Floats
@@ -62,17 +62,15 @@ def spiking_somas(
 ) -> Somas:
     """`place(pools, neurons)` tells where neurons lie in the per-neuron arrays."""
     neuron = circuit.neuron
-    calibration, leak = calibrate(neuron, circuit.neurons, dt), dt / neuron.tau
-    threshold = 1 / (neuron.noise * leak**0.5)
+    calibration, membrane = calibrate(neuron, circuit.neurons, dt), Membrane.of(neuron, dt)
+    per_step = membrane.leak * membrane.threshold
     pools = np.repeat(np.arange(len(probes.neurons)), probes.neurons)
     return Somas(
-        gains=(leak * threshold * calibration.gains).astype(np.float32),
-        biases=(leak * threshold * calibration.biases).astype(np.float32),
+        membrane=membrane,
+        gains=(per_step * calibration.gains).astype(np.float32),
+        biases=(per_step * calibration.biases).astype(np.float32),
         coefficients=calibration.coefficients.astype(np.float32),
         silent_current=calibration.silent_current,
-        leak=leak,
-        threshold=threshold,
-        refractory_steps=round(neuron.refractory / dt),
         rate_per_spike=1 / (circuit.neurons * neuron.peak_rate * 2 * dt),
         synapse_speeds=padded(synapse_speeds(circuit, 2 * dt)),
         probed=place(pools, np.arange(len(pools)) - np.searchsorted(pools, pools)).astype(np.uint32),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from neuroplan.circuit.arithmetic import fit_subunits
-from neuroplan.circuit.form import Circuit, Indices
+from neuroplan.circuit.form import Circuit, Indices, summing
 from neuroplan.engines.base import Engine, Epoch, Probes, Readout, Seeds, State, Ticks
 from neuroplan.tasks.parsing import Floats
 
@@ -31,12 +31,6 @@ class _Stage(NamedTuple):
     branch_sums: sparse.csr_array
     modulated: Indices
     modulators: Indices
-
-
-def _sums(owners: Indices, count: int) -> sparse.csr_array:
-    """(owner, entry): adds up each owner's entries, which are in order."""
-    firsts = owners.searchsorted(np.arange(count + 1))
-    return sparse.csr_array((np.ones(len(owners)), np.arange(len(owners)), firsts), (count, len(owners)))
 
 
 class Messages(Engine):
@@ -62,8 +56,8 @@ class Messages(Engine):
             pools,
             branches,
             synapses,
-            _sums(self.circuit.synapses.branch[synapses] - branches.start, branches.stop - branches.start),
-            _sums(self.circuit.branches.pool[branches] - pools.start, pools.stop - pools.start),
+            summing(self.circuit.synapses.branch[synapses] - branches.start, branches.stop - branches.start),
+            summing(self.circuit.branches.pool[branches] - pools.start, pools.stop - pools.start),
             modulated,
             modulators[modulated] - branches.start,
         )

@@ -131,14 +131,14 @@ def _fire(layout: Layout, somas: Somas, trials: Trials, trial: int, rates: Singl
         current, count = load(rates, group), repeated(0)
         for neuron in range(len(somas.gains)):
             push = current * somas.gains[neuron] + somas.biases[neuron]
-            generator, fired = cells.fire(somas, push, voltages, at, generator)
+            generator, fired = cells.fire(somas.membrane, push, voltages, at, generator)
             count, at = count - fired, at + WIDTH
         store(rates, group, to_float(count) * somas.rate_per_spike)
     for pool in range(layout.in_groups, len(layout.scale)):
         count = repeated(0)
         for neuron in range(0, len(layout.spread_gains), WIDTH):
             push = rates[pool] * load(layout.spread_gains, neuron) + load(layout.spread_biases, neuron)
-            generator, fired = cells.fire(somas, push, voltages, at, generator)
+            generator, fired = cells.fire(somas.membrane, push, voltages, at, generator)
             count, at = count - fired, at + WIDTH
         rates[pool] = np.float32(sum_of(count)) * np.float32(somas.rate_per_spike)
     trials.generators[trial, 0] = generator[0]
@@ -152,7 +152,7 @@ def _jitter(somas: Somas, trials: Trials, trial: int, rates: Singles) -> None:
         generator, place, _ = draw(generator)
         white, lasting = load(NORMAL, place) * somas.rate_per_spike**0.5, load(slow, at)
         rate = load(rates, at)
-        lasting = lasting + clip(somas.leak * rate, 0.0, 1.0) * (white - lasting)
+        lasting = lasting + clip(somas.membrane.leak * rate, 0.0, 1.0) * (white - lasting)
         store(slow, at, lasting)
         jitter = sqrt(rate) * (white - lasting) + cells.polynomial(somas.coefficients, rate, 0.0) * lasting
         store(rates, at, rate + jitter)

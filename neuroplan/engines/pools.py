@@ -8,7 +8,7 @@ from neuroplan.circuit.neuron import REGULARITY_INTERVALS, calibrate
 from neuroplan.circuit.wiring import DEFAULT_NEURONS
 from neuroplan.engines import pool_kernel as kernel
 from neuroplan.engines.base import Epoch, Probes, State
-from neuroplan.engines.cells import Singles, Somas
+from neuroplan.engines.cells import Membrane, Singles, Somas
 from neuroplan.engines.compiled import (
     NEVER_FIRES,
     Compiled,
@@ -74,13 +74,11 @@ class Rate(Compiled):
             calibrate(circuit.neuron, DEFAULT_NEURONS, self.dt).noise_coefficients if self.noise else nothing
         )
         return Somas(
+            membrane=Membrane(self.tick * circuit.neuron.peak_rate / REGULARITY_INTERVALS, 0.0, 0),
             gains=nothing,
             biases=nothing,
             coefficients=noise.astype(np.float32),
             silent_current=0.0,
-            leak=self.tick * circuit.neuron.peak_rate / REGULARITY_INTERVALS,
-            threshold=0.0,
-            refractory_steps=0,
             rate_per_spike=1 / (circuit.neurons * circuit.neuron.peak_rate * self.tick),
             synapse_speeds=padded(synapse_speeds(circuit, self.tick)),
             probed=np.empty(0, dtype=np.uint32),
@@ -128,9 +126,8 @@ class Spiking(Rate):
     def initial_voltages(self, rates: Floats) -> Singles:
         size, grouped = self.circuit.neurons, self._in_groups
         rates = np.pad(rates, (0, max(grouped - len(rates), 0)))
-        voltages = self.somas.threshold * calibrate(self.circuit.neuron, size, self.dt).initial_voltages(
-            rates
-        )
+        voltages = calibrate(self.circuit.neuron, size, self.dt).initial_voltages(rates)
+        voltages *= self.somas.membrane.threshold
         in_groups = voltages[:grouped].reshape(-1, WIDTH, size).transpose(0, 2, 1)
         alone = padded(voltages[grouped:], rounded_up(size))
         return np.concatenate([in_groups.ravel(), alone.ravel()], dtype=np.float32)

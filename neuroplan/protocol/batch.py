@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from functools import cache
+from functools import cache, lru_cache
 from itertools import compress
 from math import ceil
 from threading import Event
@@ -28,7 +28,7 @@ _WORK_PER_EPOCH = 1e9
 """In neuron-steps: a fraction of a second, after which Ctrl-C is noticed."""
 
 
-def resting_rates(circuit: Circuit, slot_values: Floats, effects: Sequence[Effect] = ()) -> Floats:
+def _resting_rates(circuit: Circuit, slot_values: Floats, effects: Sequence[Effect] = ()) -> Floats:
     """Where the pools settle under these slot values. Trials start there, and clamps are measured from it."""
     values = slot_values[None].copy()
     values[:, circuit.slots[CONTINUOUS]] = 0
@@ -40,6 +40,12 @@ def resting_rates(circuit: Circuit, slot_values: Floats, effects: Sequence[Effec
     return np.asarray(np.minimum(state.traces[0], 1.0))
 
 
+@lru_cache(maxsize=2)
+def _usual_rest(circuit: Circuit, slot_values: bytes) -> Floats:
+    """A replay of many sessions, or a fit, runs one circuit again and again."""
+    return _resting_rates(circuit, np.frombuffer(slot_values))
+
+
 class Preparation:
     """What all batches of a run share: the engine, the resting state and the interventions."""
 
@@ -49,7 +55,7 @@ class Preparation:
         self.engine, self.circuit, self.triggers = engine, engine.circuit, triggers
         self.rest_slots = rest_slots.copy()
         self.rest_slots[self.circuit.slots[CONTINUOUS]] = engine.continuous
-        self.rest = resting_rates(self.circuit, rest_slots)
+        self.rest = _usual_rest(self.circuit, rest_slots.tobytes())
         self.first_tick = -ceil(WARM_UP / engine.tick)
         self.onset_tick, self.last_tick = int(self.ticks(onset)), int(self.ticks(longest))
         self.effects = [engine.effect_of(each.intervention, self.rest) for each in triggers]
@@ -68,7 +74,7 @@ class Preparation:
     def _rest_under(self, acting: tuple[bool, ...]) -> Floats:
         """Where a trial starts if these interventions hold from before it, as a lesion does."""
         effects = list(compress(self.effects, acting))
-        return resting_rates(self.circuit, self.rest_slots, effects) if effects else self.rest
+        return _resting_rates(self.circuit, self.rest_slots, effects) if effects else self.rest
 
     def ticks(self, seconds: ArrayLike) -> Ticks:
         return np.asarray(
@@ -83,8 +89,8 @@ class Batch:
         self.preparation, self.engine, self.seeds = preparation, preparation.engine, seeds
         self.trials = trials
         """The rows' places in the table of the whole run."""
-        self.every: tuple[float, Callable[[Indices], None]] | None = None
-        """A period, and a function that changes these rows' slots at each multiple of it after the onset."""
+        self.timers: dict[Callable[[Indices], None], float] = {}
+        """Functions that change some rows' slots, each at every multiple of its period after the onset."""
         self.slots = preparation.rest_slots[None].repeat(len(trials), axis=0)
         """(row, slot value), as `circuit.slots` lays them out."""
         self._rows, self._no_readout = np.arange(len(trials)), Readout.none(len(trials))
@@ -136,9 +142,9 @@ class Batch:
             decided = self.engine.advance(self.state, epoch)
             if readout:
                 crossed[decided], end[decided] = True, clock[decided]
-            if self.every:
-                due = (clock - preparation.onset_tick) % preparation.ticks(self.every[0]) == 0
-                self.every[1](np.flatnonzero(running & due))
+            for act, seconds in self.timers.items():
+                due = (clock - preparation.onset_tick) % preparation.ticks(seconds) == 0
+                act(np.flatnonzero(running & due))
         return np.asarray(crossed[rows])
 
     def _spans(self, clock: Ticks | int) -> list[Ticks]:
@@ -165,7 +171,6 @@ class Batch:
         change = clock + ceil(_WORK_PER_EPOCH / (preparation.work_per_tick * len(self)))
         for edge in (edge for span in spans for edge in span):
             change = np.where(edge > clock, np.minimum(change, edge), change)
-        if self.every:
-            period = preparation.ticks(self.every[0])
+        for period in map(preparation.ticks, self.timers.values()):
             change = np.minimum(change, clock + period - (clock - preparation.onset_tick) % period)
         return change

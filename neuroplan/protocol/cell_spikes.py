@@ -5,24 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.signal import fftconvolve, lfilter
 from scipy.special import ndtri
 
 from neuroplan.circuit.cells import CellVariety
-from neuroplan.circuit.form import Circuit, Indices
+from neuroplan.circuit.form import Circuit
 from neuroplan.circuit.neuron import Neuron, calibrate
-from neuroplan.compiling import entry_point
+from neuroplan.engines.driven import driven_spikes
 from neuroplan.protocol.settings import Record
 from neuroplan.recording.recording import Recording
 from neuroplan.tasks.parsing import Floats
 
 _DT = 0.001
-_SETTLING = 0.2
-"""Seconds for which membranes run before a trial, so that it opens with no volley."""
 _BIN = 0.01
-_NORMAL = ndtri((np.arange(1 << 12) + 0.5) / (1 << 12))
-"""Picking one of these quantiles is several times quicker than drawing a normal number."""
 
 
 def recording_cells(
@@ -72,7 +67,7 @@ def _with_cells(
     for level, start, rates in zip(levels, run.trials["start_time"], run.rates.data, strict=True):
         inputs = ((rates[np.isfinite(rates[:, 0])] - rest) @ weights).astype(np.float32)
         drive = np.exp(level + fftconvolve(inputs, impulses, axes=0)[: len(inputs)]) / neuron.peak_rate
-        steps, fired = _spikes(calibration.current(drive), round(width / _DT), neuron, rng)
+        fired, steps = driven_spikes(neuron, _DT, calibration.current(drive), width, rng).T
         cells.append(fired)
         spike_times.append(start + (steps + 0.5) * _DT)
     owners = np.concatenate(cells)
@@ -100,38 +95,3 @@ def _drift(variety: CellVariety, trials: int, cells: int, rng: np.random.Generat
     kicks = rng.standard_normal((trials, cells))
     kicks[1:] *= np.sqrt(1 - kept**2)
     return np.asarray(variety.drift * lfilter([1], [1, -kept], kicks, axis=0))
-
-
-def _spikes(
-    currents: Floats, per_bin: int, neuron: Neuron, rng: np.random.Generator
-) -> tuple[Indices, Indices]:
-    """The steps and cells of the spikes of neurons with these (bin, cell) currents."""
-    leak, early = _DT / neuron.tau, round(_SETTLING / _DT)
-    bins = (np.arange(-early, len(currents) * per_bin) // per_bin).clip(0)
-    picks = rng.integers(len(_NORMAL), size=(len(bins), currents.shape[1]), dtype=np.uint16)
-    kicks, fired = neuron.noise * leak**0.5 * _NORMAL, np.empty(picks.shape, np.bool_)
-    state = np.zeros((2, currents.shape[1]))
-    _integrate(leak * currents, bins, kicks, picks, leak, round(neuron.refractory / _DT), state, fired)
-    steps, cells = np.divmod(np.flatnonzero(fired[early:]), currents.shape[1])
-    return steps, cells
-
-
-@entry_point()
-def _integrate(
-    inputs: Floats,
-    bins: Indices,
-    kicks: Floats,
-    picks: NDArray[np.uint16],
-    leak: float,
-    pause: int,
-    state: Floats,
-    fired: NDArray[np.bool_],
-) -> None:
-    voltages, free_at = state[0], state[1]
-    for step in range(len(picks)):
-        pushes = inputs[bins[step]]
-        for cell in range(len(voltages)):
-            voltage = (1 - leak) * voltages[cell] + pushes[cell] + kicks[picks[step, cell]]
-            fires = (voltage > 1) & (step >= free_at[cell])
-            fired[step, cell], free_at[cell] = fires, step + pause if fires else free_at[cell]
-            voltages[cell] = 0.0 if step < free_at[cell] else voltage

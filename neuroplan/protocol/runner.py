@@ -29,7 +29,7 @@ MOST_STEPS_PER_TRIAL = 1 << 29
 _BATCH_BYTES = 50e6
 # A fraction of a second: long enough to hide the cost of Python, and short enough for progress.
 _BATCH_NEURON_STEPS = 6e8
-_NEURON_STEPS_PER_SECOND = 1.5e9
+_NEURON_STEPS_PER_SECOND = 3e9
 _TYPICAL_DRIVE = 0.4
 
 

@@ -106,7 +106,9 @@ class SingleNeurons(Compiled):
             modulator_at=(row * np.append(z_rows, 0)[branches.modulator]).astype(np.uint32),
             first_branch=_firsts(branches.pool, pools),
             subunits=subunits_of(self.circuit),
-            current=tuple(map(tuple, current_as_ratio(self.circuit.neuron, size, self.dt).astype(np.float32))),
+            current=tuple(
+                map(tuple, current_as_ratio(self.circuit.neuron, size, self.dt).astype(np.float32))
+            ),
             shifts=np.resize(contacts.shifts, self._length + _BITS).astype(np.uint32),
             delays=np.unique(delays).astype(np.uint32),
             has_delay=np.packbits(
@@ -122,7 +124,7 @@ class SingleNeurons(Compiled):
 
     def initial_voltages(self, rates: Floats) -> Singles:
         voltages = calibrate(self.circuit.neuron, self.circuit.neurons, self.dt).initial_voltages(rates)
-        return padded(self.somas.threshold * voltages.ravel(), self._length)
+        return padded(self.somas.membrane.threshold * voltages.ravel(), self._length)
 
     def new_scratch(self) -> arrays.Scratch:
         row = self._layout.row

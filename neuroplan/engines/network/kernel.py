@@ -182,7 +182,7 @@ def _fire(somas: Somas, trials: Trials, trial: int, pushes: Singles, words: Bits
         bits = np.uint64(0)
         for bit in range(0, 64, WIDTH):
             at = 64 * word + bit
-            generator, fired = cells.fire(somas, load(pushes, at), voltages, at, generator)
+            generator, fired = cells.fire(somas.membrane, load(pushes, at), voltages, at, generator)
             bits |= as_bits(repeated(0) > fired) << np.uint64(bit)
         words[word] = bits
     trials.generators[trial, 0] = generator[0]
@@ -236,7 +236,7 @@ def _sample(layout: Layout, somas: Somas, voltages: Singles, z: Singles, samples
         if channel >= layout.watched_voltages:
             samples[channel] = z[at]
         else:
-            samples[channel] = 0 if np.isnan(voltages[at]) else voltages[at] / somas.threshold
+            samples[channel] = 0 if np.isnan(voltages[at]) else voltages[at] / somas.membrane.threshold
 
 
 @entry_point(*cells.SOURCES, "engines/network/arrays.py")

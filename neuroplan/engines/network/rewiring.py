@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neuroplan.circuit.form import summing
 from neuroplan.circuit.network import Network
 from neuroplan.circuit.neuron import REGULARITY_INTERVALS, calibrate
 from neuroplan.engines.epoch import Epoch
@@ -43,7 +44,7 @@ class Rewiring:
         self._network, self._dale, self._tick = network, network.dale, 2 * dt
         self._calibration = calibrate(network.circuit.neuron, network.circuit.neurons, dt)
         self._sources = network.dale.circuit.synapses.source
-        self._sums = network.dale.circuit.synapses.sums(len(network.dale.circuit.branches.pool))
+        self._sums = summing(network.dale.circuit.synapses.branch, len(network.dale.circuit.branches.pool))
 
     def rest(self, traces: Floats) -> Rest:
         """From the starting rates of the circuit's own pools."""
@@ -66,17 +67,18 @@ class Rewiring:
         return np.asarray(rest.rates[:, self._sources] * np.exp(lag / self._dale.tau))
 
     def rewired(self, epoch: Epoch, rest: Rest) -> Rewired:
-        dale, branches, (weights, inputs) = (
-            self._dale,
-            self._dale.circuit.branches,
-            epoch.weights_and_inputs(),
-        )
+        dale, branches = self._dale, self._dale.circuit.branches
+        weights, inputs = epoch.weights_and_inputs()
         weights = dale.weights(weights)
-        inputs = np.hstack([inputs, np.tile(dale.tonic[len(epoch.circuit.scale) :], (len(inputs), 1))])
+        # A relay's input is lifted over the floor of a branch, and its drive lowered again, so that it can be silent.
+        relays, floor = slice(len(epoch.circuit.scale), None), dale.circuit.floor
+        inputs = np.hstack([inputs, np.tile(dale.tonic[relays] + floor, (len(inputs), 1))])
+        scale, offset = epoch.scale_and_offset(dale.circuit.scale)
+        offset[:, relays] -= floor * scale[:, relays]
         resting = inputs + (self._sums @ (weights * (rest.rates - dale.tonic)[:, self._sources]).T).T
         gains = branches.gain * np.where(branches.modulator < 0, 1, resting[:, branches.modulator])
         half_variance = (self._sums @ (weights**2 * rest.scatter).T).T / 2
         excess = np.maximum(gains**2 * half_variance / _MOST_CORRECTION, 1)
         inputs -= branches.linear * gains * half_variance / excess
         bends = (~branches.linear & (gains != 0)) * (1 - gains) * half_variance
-        return Rewired(weights, inputs, *epoch.scale_and_offset(dale.circuit.scale), bends)
+        return Rewired(weights, inputs, scale, offset, bends)

@@ -1,5 +1,6 @@
 """The planning circuit in a trial: it is shown the rewards, plans, acts, and plans on from what it sees."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -100,7 +101,7 @@ class PlanningAgent(Agent):
         self.valuation = Valuation(batch, self.task, places, self.appraisal, self.run.utility_noise)
         if self.recurrent:
             # An intervention can make the values seem to rise for ever, so the wait for them has an end.
-            batch.every = self.usual_decision_time(), lambda rows: batch.set("settling", 0, rows)
+            batch.timers[partial(batch.set, "settling", 0)] = self.usual_decision_time()
         if self._explored:
             self.exploration = self._explored.of(batch.trials)
         self.recall()

@@ -7,9 +7,7 @@ from neuroplan.models.planning.blueprint import ADAPTATION_TIME, Blueprint, true
 
 
 def add_outcome_expectations(blueprint: Blueprint) -> None:
-    """What the plan leads to. Nothing reads these pools; recorded cells do resemble them."""
-    wiring, task = blueprint.wiring, blueprint.task
-    steps = blueprint.steps
+    wiring, task, steps = blueprint.wiring, blueprint.task, blueprint.steps
     for step in steps:
         for state in blueprint.arrivals(step):
             offer = blueprint.pool("offer value", None, state)

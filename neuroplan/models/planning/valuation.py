@@ -44,7 +44,7 @@ class Valuation:
         rho = scale.neutral + arriving / np.where(arriving == 0, 1, np.maximum(scale.offer_units, 1e-300))
         self.rho[offers] = np.where(scale.offer_units > 0, rho, scale.neutral)[offers]
         if self._variance:
-            batch.every = (POLICY_SYNAPSE, self._draw_utilities)
+            batch.timers[self._draw_utilities] = POLICY_SYNAPSE
         self._draw_utilities(np.arange(len(batch)))
 
     def _draw_utilities(self, rows: Indices) -> None:
