@@ -33,6 +33,9 @@ _QUICKEST_RELAY = 0.01
 _TAU_PER_GAIN, _SLOWEST_FOR_GAIN = 0.0025, 0.02
 """A steep branch has synapses at least this slow, in seconds. With quick ones, the delays of axons and relays would
 let it lock its pool into an oscillation at the neurons' firing rate."""
+_SHARE_TAU_PER_GAIN, _SLOWEST_FOR_A_SHARE = 0.004, 0.06
+"""The same where a pool with a steep branch is both factor and divisor. It swings faster than a relay can follow, so
+quick synapses would pass the swings on in its share, and a loop through that would oscillate."""
 _ROUNDING = 1e-9
 
 
@@ -130,7 +133,10 @@ def obeying_dale(circuit: Circuit) -> Dale:
             np.zeros((len(keys) + len(relayed), 2), dtype=np.intp),
         ),
     )
-    least_tau = np.minimum(_TAU_PER_GAIN * np.abs(circuit.branches.gain[branch]), _SLOWEST_FOR_GAIN)
+    least_tau = np.maximum(
+        np.minimum(_TAU_PER_GAIN * np.abs(circuit.branches.gain[branch]), _SLOWEST_FOR_GAIN),
+        _tau_for_shares(circuit, branch, origin) - _RELAY_LAG * needs_relay,
+    )
     net_weights = sparse.vstack(
         [sparse.diags_array(signs) @ by_pair[pair], sparse.csr_array((len(relayed), len(weights)))],
         format="csr",
@@ -145,6 +151,17 @@ def obeying_dale(circuit: Circuit) -> Dale:
         net_weights,
         np.append(np.bincount(pair)[pair] == 1, ones < 0),
     )
+
+
+def _tau_for_shares(circuit: Circuit, branch: Indices, origin: Indices) -> Floats:
+    """For each projection, or 0 if no pool on its branch is both factor and divisor of the target."""
+    branches, steepest = circuit.branches, np.zeros(len(circuit.pools))
+    np.maximum.at(steepest, branches.pool, np.abs(branches.gain) * ~branches.linear)
+    target, gain = branches.pool[branch], branches.gain[branch]
+    pairs = target * len(steepest) + origin
+    is_both = np.isin(pairs, np.intersect1d(pairs[gain > 0], pairs[gain < 0])) & (target != origin)
+    is_share = np.isin(branch, branch[is_both])
+    return np.where(is_share, np.minimum(_SHARE_TAU_PER_GAIN * steepest[origin], _SLOWEST_FOR_A_SHARE), 0)
 
 
 def _relay_pools(
