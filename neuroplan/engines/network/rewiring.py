@@ -48,18 +48,27 @@ class Rewiring:
 
     def rest(self, traces: Floats) -> Rest:
         """From the starting rates of the circuit's own pools."""
-        circuit, calibration, rates = self._network.circuit, self._calibration, self._dale.rates(traces)
-        heard, spikes_per_tau = (
-            np.maximum(rates[:, self._sources], 1e-3),
-            self._dale.tau * circuit.neuron.peak_rate,
-        )
-        lasting = calibration.count_variance(heard)
-        regularity = 1 + heard * spikes_per_tau / REGULARITY_INTERVALS
-        in_time = (lasting + (heard - lasting) / regularity) / (2 * spikes_per_tau)
+        circuit, tau, rates = self._dale.circuit, self._dale.tau, self._dale.rates(traces)
+        heard = np.maximum(rates[:, self._sources], 1e-3)
+        in_time = self._variance_in_time(heard, tau)
         sampled = np.square(self._network.contacts.patterns[:1]).sum() - 1 / circuit.neurons
         # The noise that a whole relay pool shares is new as well.
-        shared = (self._sources >= len(circuit.pools)) / circuit.neurons
-        return Rest(rates, (sampled + shared) * in_time + sampled * calibration.rate_variance(heard))
+        shared = (self._sources >= len(self._network.circuit.pools)) * in_time
+        # A steep branch's slow synapses take out some of the noise that its source has as a pool.
+        is_steep = np.abs(circuit.branches.gain[circuit.synapses.branch]) > 1
+        usual_tau = np.where(is_steep, circuit.pools.tau.to_numpy()[self._sources], tau)
+        shared += in_time - self._variance_in_time(heard, usual_tau)
+        own = sampled * (in_time + self._calibration.rate_variance(heard))
+        return Rest(rates, own + shared / circuit.neurons)
+
+    def _variance_in_time(self, rates: Floats, tau: Floats) -> Floats:
+        """Of one neuron's spikes, filtered."""
+        spikes_per_tau, lasting = (
+            tau * self._dale.circuit.neuron.peak_rate,
+            self._calibration.count_variance(rates),
+        )
+        regularity = 1 + rates * spikes_per_tau / REGULARITY_INTERVALS
+        return (lasting + (rates - lasting) / regularity) / (2 * spikes_per_tau)
 
     def first_currents(self, rest: Rest) -> Floats:
         """(trial, projection): higher than the rates, as no spikes are on their way when a trial starts."""
