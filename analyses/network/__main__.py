@@ -10,7 +10,7 @@ from analyses.framework import data_command
 from analyses.framework.claims import Settings
 from analyses.network import accuracy, together
 
-_HORIZONS = (*(1, 2, 2, 3) * 2, None)
+_HORIZONS = (*(1, 2, 2, 3) * 2, *[None] * 4)
 _TRIALS = 320
 
 

@@ -114,7 +114,7 @@ class Circuit:
 
     def find(self, label: str) -> pd.DataFrame:
         """The pools with this label, with their positions in the column `index`."""
-        return self._numbered_pools[self.pools.label.to_numpy() == label]
+        return self._numbered_pools.iloc[np.flatnonzero(self.pools.label.to_numpy() == label)]
 
     @cached_property
     def _numbered_pools(self) -> pd.DataFrame:

@@ -147,7 +147,7 @@ def note_spikes(
         later = np.uint32(highest - np.float32(voltages[probed[unit]]).view(np.int32))
         # Always write, and keep the row only after a spike: a branch here would often be mispredicted.
         spikes.flat[np.uintp(2 * count)], spikes.flat[np.uintp(2 * count + 1)] = unit, first + later
-        count += later < span
+        count += int(later < span)
     return count
 
 

@@ -102,7 +102,7 @@ class Recorder:
         log, runs = agent.run.log, agent.world.session.runs
         lengths = np.concatenate([piece.ticks for piece in pieces])[order] * self._engine.tick
         # Trials start on whole seconds, with a gap in which nothing is observed.
-        starts = np.arange(len(lengths)) * float(ceil(lengths.max()) + 1)
+        starts = np.arange(len(lengths), dtype=np.float64) * (ceil(lengths.max()) + 1)
         trials = log.table(agent.world, starts)
         first = pd.DataFrame({"start_time": starts, "stop_time": starts + lengths})
         if runs > 1:

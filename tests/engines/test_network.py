@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 import neuroplan as npl
+from analyses.network.accuracy import random_task
 
 POOLS_ONLY = npl.Record(neurons=0, bin=0.1, relays=True)
 
@@ -30,6 +31,26 @@ def test_a_circuit_of_ones_own_computes_its_formula_to_within_a_hertz_and_a_half
     rates = settled(formula_circuit(arithmetic=arithmetic), conditions={"light": [0.8], "gate": [0.5]})
     expected = {"difference": 0.25, "ratio": 0.8, "powers": 0.5**1.6 * np.exp(-0.45)}
     np.testing.assert_allclose(rates[list(expected)], list(expected.values()), atol=1.5 / 60)
+
+
+def test_the_errors_of_many_resting_pallidal_relays_do_not_add_up():
+    wiring, silent = npl.Wiring(), [npl.Pool("silent", step) for step in range(20)]
+    for pool in silent:
+        wiring.define(pool, "striatum", 1.0, scale=0.0)
+    wiring.define(npl.Pool("sum"), "target", sum(silent, 1.0))
+    assert settled(wiring.compile(neurons=400))["sum"] == pytest.approx(1.0, abs=1.5 / 60)
+
+
+def test_a_loop_of_values_left_to_chance_does_not_oscillate():
+    circuit = npl.planning_circuit(random_task(np.random.default_rng([77, 4]), horizon=None))
+    options = {"threshold": None, "duration": 2.0, "seed": 0, "record": npl.Record(neurons=0)}
+    exact, values = (
+        npl.simulate(circuit, 1, engine=engine, **options)
+        .pool_rates("onset", (1, 2), 1.0)
+        .isel(pool=circuit.find("state value").index)
+        for engine in ("rate", "network")
+    )
+    np.testing.assert_allclose(values, exact, atol=1.5)
 
 
 @pytest.mark.parametrize("dt", [0.001, 0.0001])

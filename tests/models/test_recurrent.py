@@ -110,6 +110,13 @@ def test_a_slight_lesion_does_not_keep_it_from_moving(region):
     assert run(npl.tasks.maze("S.G"), 1, engine="rate", interventions=lesion).trials.outcome[0] == "G"
 
 
+@pytest.mark.parametrize("utility_noise", [0, 0.01])
+def test_values_that_seem_to_rise_for_ever_hold_it_back_only_so_long(utility_noise):
+    lesion = npl.Lesion(pools="recent value", strength=0.3)
+    played = run(npl.tasks.maze("S.G"), 1, engine="rate", interventions=lesion, utility_noise=utility_noise)
+    assert played.trials.outcome[0] == "G"
+
+
 @pytest.mark.parametrize("horizon", [None, 3])
 def test_the_units_cannot_tell_a_good_state_from_a_bad_one(horizon):
     def units(**rewards):

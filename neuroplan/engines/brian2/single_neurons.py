@@ -69,7 +69,7 @@ def _axons(
             clock=neurons.clock,
             name=f"axons_{ticks}",
         )
-        group.connect(i=sources[delays == ticks], j=targets[delays == ticks])
+        group.connect(i=sources[delays == ticks], j=targets[delays == ticks], namespace={})
         group.jump = jumps[delays == ticks]
         groups.append(group)
     return groups

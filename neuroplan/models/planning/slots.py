@@ -23,6 +23,7 @@ class Places:
         self.steps, self.states = np.nonzero(task.reachable)
         self.number = np.full(task.reachable.shape, -1)
         self.number[self.steps, self.states] = np.arange(len(self.steps))
+        self.goes_on = ~task.terminal[self.states] & (self.steps < len(task.reachable) - 1)
         self.arrivals, self.choices = task.reachable[1:], task.reachable[:-1, :, None] & task.offered
         self.moves = task.reachable[:-1, entry_rows(task.possible_transitions) // len(task.actions)]
 

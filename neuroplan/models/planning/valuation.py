@@ -59,12 +59,11 @@ class Valuation:
 
         With a horizon that is the whole trial's return as seen from its start. Without one, it is the return from here.
         """
-        task, places, scale = self._task, self._places, self.scale
+        places, scale = self._places, self.scale
         unit, at = scale.chosen_unit[rows], (rows[:, None], places.steps, places.states)
         zeros, units = scale.value.zero[at], scale.value.unit[at]
-        goes_on = ~task.terminal[places.states] & (places.steps < len(task.reachable) - 1)
         # A value far beyond the stake counts as just within it.
-        ahead = here * goes_on * self._weight(step + 1) * np.minimum(units / unit[:, None], 1)
+        ahead = here * places.goes_on * self._weight(step + 1) * np.minimum(units / unit[:, None], 1)
         behind = (self._earned[rows] + self._weight(step) * reward) / unit
         received = np.clip(scale.neutral + behind, 0, _MOST_RECEIVED) - (ahead * zeros).sum(axis=1)
         for slot, values in (("here", here), ("ahead", ahead), ("received", received)):
