@@ -12,8 +12,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from neuroplan.errors import NeuroplanError, require_name
-from neuroplan.errors import located as located
+from neuroplan.errors import NeuroplanError, located, require_name
 from neuroplan.study.model_file import as_data
 from neuroplan.tasks.parsing import as_mapping
 

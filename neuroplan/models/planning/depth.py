@@ -72,20 +72,16 @@ def neurons_needed(task: Task, rule: str, gain: float, neuron: Neuron) -> int:
     return ceil(drift_per_second * planning_time(task, rule) * 3 / max(gain, 1))
 
 
-def is_left_to_chance(task: Task) -> bool:
-    return bool((task.transitions.data < 1).any())
-
-
 def has_fine_differences(task: Task) -> bool:
     """Whether a wasted step may cost only a percent of the range of values, in a task with no horizon."""
-    slow_going = is_left_to_chance(task) and task.discount > _PATIENT_DISCOUNT
+    slow_going = task.is_left_to_chance and task.discount > _PATIENT_DISCOUNT
     return task.depth > (_LONG_SLIPPERY_PATH if slow_going else _LONG_PATH)
 
 
 def recurrent_neurons(task: Task) -> int:
     """Chance makes the differences between actions small, and so needs large pools. Large tasks get smaller ones."""
     wanted, budget = DEFAULT_NEURONS, 200_000
-    if is_left_to_chance(task):
+    if task.is_left_to_chance:
         wanted, budget = CHANCY_NEURONS * (3 if has_fine_differences(task) else 1), 700_000
     pools = 2 * task.offered[task.reachable[0]].sum() + 3 * task.reachable[0].sum()
     return int(np.clip(budget // pools // 10 * 10, 50, wanted))

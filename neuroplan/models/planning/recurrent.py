@@ -10,7 +10,7 @@ import numpy as np
 
 from neuroplan.circuit.wiring import Branch, Pool, Sum, total
 from neuroplan.models.planning.blueprint import Blueprint, Choice
-from neuroplan.models.planning.depth import CHANCY_NEURONS, is_left_to_chance
+from neuroplan.models.planning.depth import CHANCY_NEURONS
 from neuroplan.models.planning.policy import (
     NEUTRAL_ADVANTAGE,
     QUICK_POLICY_SYNAPSE,
@@ -74,7 +74,7 @@ def add_recurrent_policies(blueprint: Blueprint) -> None:
     """
     wiring, midbrain = blueprint.wiring, blueprint.midbrain
     dopamine = (midbrain.released("VTA") + midbrain.released("SN")) / 2 if midbrain else 1.0
-    steady = is_left_to_chance(blueprint.task) and blueprint.arithmetic != "sum-of-logs"
+    steady = blueprint.task.is_left_to_chance and blueprint.arithmetic != "sum-of-logs"
     gain, tau, revival = blueprint.gain, QUICK_POLICY_SYNAPSE, _REVIVAL
     if steady:
         gain *= _STEADY_GAIN * min(blueprint.neurons / CHANCY_NEURONS, 1) ** 0.5

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neuroplan.errors import NeuroplanError
+from neuroplan.errors import NeuroplanError, located
 from neuroplan.protocol.settings import FallingBound
-from neuroplan.study.checking import located
 from neuroplan.study.experiment import Experiment, TaskSource
 from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.settings import PRIOR_WEIGHTS

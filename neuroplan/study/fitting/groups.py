@@ -5,10 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from neuroplan.errors import NeuroplanError
+from neuroplan.errors import NeuroplanError, located
 from neuroplan.recording import Recording
 from neuroplan.stats.sessions import named_sessions
-from neuroplan.study.checking import located
 from neuroplan.study.experiment import Experiment
 
 from .choices import Behaviour, Choices

@@ -95,7 +95,7 @@ class HistoryRegression(Model):
         self._centre = choices.rewards.sum(axis=1)[choices.actions[:, 0] >= 0].mean()
         self._span = np.ptp(choices.rewards.sum(axis=1)) or 1.0
         self._sizes = np.unique(choices.rewards.sum(axis=1))
-        self._plans = plans and self.steps > 1 and bool((task.transitions.data < 1).any())
+        self._plans = plans and self.steps > 1 and task.is_left_to_chance
         self._uses_sides = plans and choices.has_sides
         self._keys = [
             {

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 
-from neuroplan.tasks import games
-from neuroplan.tasks.builtin import bandits, choices, mazes, sequential, standard
+from neuroplan.tasks.builtin import bandits, choices, games, mazes, sequential, standard
 from neuroplan.tasks.game import Game
 from neuroplan.tasks.pavlovian import Pavlovian
 from neuroplan.tasks.task import Task

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from neuroplan.errors import NeuroplanError, require_columns
 from neuroplan.tasks import conditions, game_history
+from neuroplan.tasks.builtin.games import variable_reward_conditions
 from neuroplan.tasks.game import Game, Indices
-from neuroplan.tasks.games import variable_reward_conditions
 from neuroplan.tasks.staging import STEP_SECONDS
 from neuroplan.tasks.timing import Timing
 from neuroplan.tasks.worlds.base import Scene, Session, World, draw, named, numbered
