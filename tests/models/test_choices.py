@@ -60,10 +60,10 @@ REWARDS = {"two": 3, "one": 1.5}
         *(
             choice(
                 {"s": {"best": "one", "other": "bait"}, "bait": {"best": "pit", "other": "pit"}},
-                {"one": 1.5, "bait": 12, "pit": -150},
+                {"one": 1.5, "bait": bait, "pit": -150},
                 horizon,
             )
-            for horizon in (2, None)
+            for bait, horizon in ((12, 2), (12, None), (120, 2))
         ),
         choice({"s": PLAIN}, {"two": 10, "one": -10}, habits={"s": {"other": 20}}),
         choice({"s": PLAIN}, {"two": 1, "one": 0.9}, habits={"s": {"other": 50}}),
@@ -80,6 +80,7 @@ REWARDS = {"two": 3, "one": 1.5}
         "shared fate",
         "bait",
         "bait with no horizon",
+        "bait that nearly pays for the pit",
         "habit",
         "close habit",
         "small losses",

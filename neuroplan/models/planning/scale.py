@@ -129,8 +129,9 @@ def adaptive_scale(task: Task, expected: Expectation, stake: Floats) -> Scale:
 
     for_reward, for_to_go = _doubled(code.stretch(arriving)), code.stretch(to_go)
     needs = np.concatenate([code.stretch(values), for_to_go * (for_to_go > for_reward)], axis=1)
-    margin = stake - _least(values[:, :1, task.start > 0], np.inf)
-    common, by_state = _widening(task, model, needs, code, margin)
+    common, by_state = _widening(
+        task, model, needs, code, stake, _least(values[:, :1, task.start > 0], np.inf)
+    )
     units = code.unit * np.maximum(by_state * ~task.terminal, for_reward), code.unit * by_state
     to_go_code, value_code = (
         Code(np.broadcast_to(code.zero, like.shape), np.broadcast_to(unit, like.shape).copy())
@@ -170,7 +171,9 @@ def _from_silence(values: Floats, stake: Floats, losses: NDArray[np.bool_], top_
     return Code(FLOOR + losses * _WORST_RATE - lowest / unit, unit, max(_HIGHEST_RATE, 1.01 * top_rate))
 
 
-def _widening(task: Task, model: Model, needs: Floats, code: Code, margin: Floats) -> tuple[Floats, Floats]:
+def _widening(
+    task: Task, model: Model, needs: Floats, code: Code, stake: Floats, best: Floats
+) -> tuple[Floats, Floats]:
     """The factor on all units (row, 1, 1), and that on each state's (row, 1, state), if some values need more room.
 
     A state that is reached once in a hundred trials can bear a unit a hundred times as wide, as its noise reaches the
@@ -184,9 +187,10 @@ def _widening(task: Task, model: Model, needs: Floats, code: Code, margin: Float
     # A saturated pool shows that a sure way there is bad, but would understate a small risk of the same.
     understated = (needs * likeliest > _SATURATING) & (rarest < likeliest / _SATURATING)
     reach = np.where(understated.any(axis=(1, 2), keepdims=True), rarest, likeliest)
-    # It must also outweigh, by the margin, all the gains that could come with it.
+    # It must also outweigh all the gains that could come with it, by more than noise could hide.
     gains = optimal_values(task, Model(model.chances, np.maximum(model.rewards, 0)), _SETTLED, _sweeps(task))
-    enough = (_most(gains[:, :1, task.start > 0]) + margin) / (code.zero * code.unit)
+    gross = _most(gains[:, :1, task.start > 0])
+    enough = (gross + np.maximum(stake, _GROSS_SHARE * gross) - best) / (code.zero * code.unit)
     common = _most(np.where(needs * reach > _SATURATING, np.minimum(needs * reach, enough), needs * reach), 1)
     return common, common / np.maximum(reach, common / widest)
 
