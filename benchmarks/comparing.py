@@ -24,4 +24,4 @@ def recorded_cells(quick: bool) -> Iterator[Result]:
         cells = sum(len(each.units) for each in many)
         with one_core():
             seconds = processor_time(partial(npl.compare, MODELS / f"{OFC}.toml", many), repeats=1)[0]
-        yield Result(f"replay and score {cells:,} OFC cells on one core", seconds, "s")
+        yield Result(f"replay and score {cells:,} OFC cells on one core", seconds, "s", at_most=10 * copies)

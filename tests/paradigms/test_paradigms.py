@@ -6,6 +6,7 @@ import pytest
 
 import neuroplan as npl
 from neuroplan.paradigms import paradigm_of
+from neuroplan.paradigms.learning import value_variables
 from tests.stats.synthetic import bandit_trials
 
 
@@ -33,3 +34,13 @@ def test_each_run_learns_afresh():
         pd.concat([trials.assign(run=run) for run in range(3)], ignore_index=True)
     )
     assert (values.to_numpy().reshape(3, 60, 2) == npl.stats.learned_values(trials).to_numpy()).all()
+
+
+def test_choices_that_ignore_the_offers_give_no_value_beyond_them():
+    """The probit puts indifference at over 100 drops of B, where 4 was the most on offer."""
+    chose_b = np.arange(200) % 100 < np.repeat([18, 25], 100)
+    outcome, choice = np.where(chose_b, "B", "A"), np.where(chose_b, "right", "left")
+    offers = {"offer_a": 1.0, "offer_b": np.repeat([1.0, 4.0], 100), "side_a": "left"}
+    trials = pd.DataFrame({**offers, "outcome": outcome, "choice": choice})
+    assert npl.stats.fit_juice_choices(trials).relative_value > 100
+    assert value_variables(trials, "trials")["action value left"].tolist() == pytest.approx([4] * 200)
