@@ -101,7 +101,12 @@ def run(args: Namespace) -> None:
                 fitted,
                 paradigm=args.paradigm,
                 region=_region(args),
-                **_design(args),
+                event=args.event,
+                window=args.window and tuple(args.window),
+                bin=args.bin,
+                phases=args.response and {"response": tuple(args.response)},
+                types=args.types,
+                variables=args.variables,
                 rivals=rivals,
                 units=args.cells and _cells(recorded, args.cells),
                 split=args.split,
@@ -192,17 +197,6 @@ def _region(args: Namespace) -> str | dict[str, str] | None:
     if len(given) == 1 and "=" not in given[0]:
         return str(given[0])
     return name_pairs("--region", [each if "=" in each else f"{each}={each}" for each in given]) or None
-
-
-def _design(args: Namespace) -> dict[str, Any]:
-    return {
-        "event": args.event,
-        "window": args.window and tuple(args.window),
-        "bin": args.bin,
-        "phases": args.response and {"response": tuple(args.response)},
-        "types": args.types,
-        "variables": args.variables,
-    }
 
 
 def _cells(recorded: Sequence[Recording], choice: str) -> list[str]:

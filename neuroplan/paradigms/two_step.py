@@ -30,6 +30,7 @@ def _regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
         named = known[present].astype({side: str for side in present if side.startswith("side")})
         return numeric_variables(named, present, place)
 
+    seen = "transition" if "transition_time" in trials else "state_2"
     by_event: dict[str, list[pd.DataFrame | pd.Series]] = {
         "start": [history, coded("choice").shift().add_prefix("previous ")],
         "onset": [
@@ -38,7 +39,7 @@ def _regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
             coded("choice", "side", "forced"),
         ],
         "choice": [coded("side")],
-        _seen(trials): [coded("state_2", "transition"), expected.rename("second value"), history.iloc[:, :1]],
+        seen: [coded("state_2", "transition"), expected.rename("second value"), history.iloc[:, :1]],
         "state_2": [
             coded("state_2", "second_picture", "side_2", "forced_2"),
             expected.rename("second value"),
@@ -50,10 +51,6 @@ def _regressors(trials: pd.DataFrame, place: str) -> pd.DataFrame:
         {event: pd.concat(parts, axis=1).add_suffix(f" at {event}") for event, parts in by_event.items()},
         axis=1,
     )
-
-
-def _seen(trials: pd.DataFrame) -> str:
-    return "transition" if "transition_time" in trials else "state_2"
 
 
 TWO_STEP = replace(

@@ -102,6 +102,10 @@ class Design:
             return np.full(len(recording.trials), -np.inf if event == "start" else 0.0)
         return recording.event_times(event) - recording.event_times(self.event)
 
+    def usual_offset(self, recording: Recording, event: str) -> float:
+        """The median of those, or NaN if the event never came."""
+        return float(pd.Series(self.offsets(recording, event)).median())
+
     @property
     def span(self) -> Window:
         """From the start of the first phase to the end of the last."""
@@ -126,7 +130,6 @@ class TypedSession:
     names: pd.Index
     codes: Codes
     design: Design
-    _offsets: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, name: str, recording: Recording, design: Design) -> TypedSession:
@@ -146,19 +149,6 @@ class TypedSession:
         """The design's, or else its variables."""
         own = self.design.regressors
         return own(self.recording.trials, self.name) if own else self.variables
-
-    def offsets(self, event: str) -> Floats:
-        """The design's, worked out once."""
-        if event not in self._offsets:
-            self._offsets[event] = self.design.offsets(self.recording, event)
-        return self._offsets[event]
-
-    def usual_times(self) -> Floats:
-        """When each bin comes on a usual trial, in seconds from the design's event."""
-        bins = self.design.bins.items()
-        return np.hstack(
-            [each + np.nan_to_num(pd.Series(self.offsets(event)).median()) for event, each in bins]
-        )
 
     def only(self, names: pd.Index) -> TypedSession:
         """Without the types that are not in `names`."""

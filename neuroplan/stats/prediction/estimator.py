@@ -11,7 +11,7 @@ are their posterior mean, under a prior that is learned from the cells of other 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,11 +103,10 @@ class Estimator:
 
     def _blocks(self) -> Iterator[tuple[Responses, Predictors, Codes, int, list[int]]]:
         """Each run of cells that share their predictors and their prior: with the kinds, the fold and their places."""
-        folds = iter(self._folds.tolist())
-        for cells, predictors, kinds in zip(self.cells, self.predictors, self._kinds_by_group, strict=True):
-            own = list(islice(folds, len(cells.units)))
-            for fold, members in groupby(range(len(own)), own.__getitem__):
-                yield cells, predictors, kinds, fold, list(members)
+        cells = zip(self.places, self._folds.tolist(), strict=True)
+        for (group, fold), run in groupby(cells, lambda each: (each[0][0], each[1])):
+            members = [cell for (_, cell), _ in run]
+            yield self.cells[group], self.predictors[group], self._kinds_by_group[group], fold, members
 
     def _filtered(self, values: NDArray[np.float32], filters: int | None = None) -> Floats:
         """(predictor, filter, contrast, time), from (contrast, input time, predictor)."""

@@ -163,8 +163,9 @@ def _steps(table: pd.DataFrame, session: TypedSession) -> Predictors:
     heights = np.zeros((len(table), len(events), len(names)), np.float32)
     np.add.at(heights.T, (which, when), _filled(table.to_numpy(float)).T)
     times = input_times(session.design)
-    clock = np.hstack([session.offsets(event)[:, None] + each for event, each in times.items()])
-    begun = np.stack([clock >= session.offsets(event)[:, None] for event in events], axis=2, dtype=np.float32)
+    offsets = {event: session.design.offsets(session.recording, event) for event in {*times, *events}}
+    clock = np.hstack([offsets[event][:, None] + each for event, each in times.items()])
+    begun = np.stack([clock >= offsets[event][:, None] for event in events], axis=2, dtype=np.float32)
     # The indicators "side=left" and "side=right" are of one kind.
     members = [Predictor(name, re.sub(r"=.*?(?= at |$)", "", str(name))) for name in names]
     return Predictors(members, begun @ heights)

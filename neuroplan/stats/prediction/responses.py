@@ -94,7 +94,8 @@ def responses(session: TypedSession, splitting: Splitting, rng: np.random.Genera
     """A session's cells, in groups. A cell that was observed on too few trials is in none."""
     recording, design = session.recording, session.design
     activity = activity_of(recording, design)
-    regressors, times = _regressors(session), session.usual_times()
+    delays = {event: np.nan_to_num(design.usual_offset(recording, event)) for event in design.windows}
+    regressors, times = _regressors(session), design.times + [delays[event] for event in design.events]
     observed = np.isfinite(activity).any(axis=1) & (session.codes >= 0)[:, None]
     regions = recording.units["region"].to_numpy()
     for usable, group in same_trials(observed):

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from neuroplan.errors import NeuroplanError, require_name
 from neuroplan.paradigms import registry
@@ -47,7 +46,7 @@ def _separate_windows(recording: Recording, paradigm: Paradigm) -> dict[str, Win
     """The later windows whose events the recording has, less any start that a usual trial spends in an earlier one."""
     kept, end, events = {}, paradigm.window[1], recording.events
     for event, (start, stop) in paradigm.later_windows.items():
-        usual = pd.Series(paradigm.offsets(recording, event)).median() if event in events else np.nan
+        usual = paradigm.usual_offset(recording, event) if event in events else np.nan
         if np.isfinite(usual):
             start += max(round((end - usual - start) / paradigm.bin), 0) * paradigm.bin
             if stop - start > paradigm.bin - 1e-9:

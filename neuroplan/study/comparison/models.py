@@ -149,6 +149,4 @@ def _named_like(simulated: Recordings, recorded: Mapping[str, Recording], place:
 
 
 def _as_session(recording: Recording, name: str) -> Recording:
-    if recording.metadata.get("session") == name:
-        return recording
     return replace(recording, metadata={**recording.metadata, "session": name})

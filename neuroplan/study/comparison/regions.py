@@ -62,9 +62,6 @@ def wanted_units(
 
 def with_distinct_units(sessions: Mapping[str, Recording]) -> dict[str, Recording]:
     """The sessions, with their units named as `classify` names them."""
-    units = [unit for each in sessions.values() for unit in each.units.index]
-    if len(set(units)) == len(units):
-        return dict(sessions)
     names = iter(unit_table(sessions).index)
     renamed = {}
     for session, each in sessions.items():

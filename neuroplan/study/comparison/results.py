@@ -15,18 +15,6 @@ from neuroplan.recording.files import write_table
 Parts = Iterable[tuple[str, pd.DataFrame]]
 """Rows of the tables, each part with its table's name."""
 
-_SCORED = (
-    "scores",
-    "phase_scores",
-    "summary",
-    "fits",
-    "predictions",
-    "mapping",
-    "transfer",
-    "geometry",
-    "parameters",
-)
-
 
 class Comparison:
     """Tidy tables. All but the choices have a `region`; `source` is "simulated" or "recorded".
@@ -69,6 +57,7 @@ class Comparison:
     mapping: pd.DataFrame
     transfer: pd.DataFrame
     geometry: pd.DataFrame
+    parameters: pd.DataFrame
     cells: pd.DataFrame
     classes: pd.DataFrame
     firing: pd.DataFrame
@@ -79,7 +68,6 @@ class Comparison:
     phases: pd.DataFrame
     choices: pd.DataFrame
     choice_fits: pd.DataFrame
-    parameters: pd.DataFrame
 
     def __init__(self, scored: Parts, describe: Callable[[], Parts], settings: Mapping[str, Any]) -> None:
         vars(self).update(_joined(scored, _SCORED))
@@ -88,7 +76,7 @@ class Comparison:
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in _TABLES:
             raise AttributeError(name)
-        described = _joined(self._describe(), [each for each in _TABLES if each not in _SCORED])
+        described = _joined(self._describe(), _TABLES[len(_SCORED) :])
         vars(self).update(described)
         return described[name]
 
@@ -139,16 +127,14 @@ class Comparison:
             paths[name].unlink(missing_ok=True)
 
     def __repr__(self) -> str:
-        scores = self.scores.to_string(index=False, float_format="{:z.2f}".format, na_rep="")
         heading = f"Held-out scores ({self.settings['design']}, {self.settings['design_from']}); 1 is the noise ceiling"
-        extras = [
-            f"\n{name.capitalize()}\n{table.to_string(index=False, float_format='{:z.2f}'.format, na_rep='')}"
-            for name, table in (("mapping", self.mapping), ("transfer", self.transfer))
+        tables = {heading: self.scores, "Mapping": self.mapping, "Transfer": self.transfer}
+        text = "\n\n".join(
+            f"{title}\n{table.to_string(index=False, float_format='{:z.2f}'.format, na_rep='')}"
+            for title, table in tables.items()
             if len(table)
-        ]
-        return "\n".join(
-            [heading, scores, *extras, *(text for name in self.regions for text in self.limits(name))]
         )
+        return "\n".join([text, *(limit for name in self.regions for limit in self.limits(name))])
 
     def _repr_html_(self) -> str:
         scores = self.scores.to_html(index=False, float_format="{:z.2f}".format, na_rep="", border=0)
@@ -157,6 +143,7 @@ class Comparison:
 
 
 _TABLES = tuple(Comparison.__annotations__)
+_SCORED = _TABLES[: _TABLES.index("cells")]
 
 
 def _joined(parts: Parts, names: Iterable[str]) -> dict[str, pd.DataFrame]:
