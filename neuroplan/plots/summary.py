@@ -163,7 +163,7 @@ def _pool_rates(axes: list[Axes], regions: list[str], one: Recording, window: tu
     native = float(np.diff(one.rates.time[:2]).max(initial=0))
     rates = one.pool_rates("onset", window, min(max(_BIN, native), window[1] - window[0]))[0]
     for ax, region in zip(axes, regions, strict=True):
-        beside = partial(ax.text, fontsize=7, transform=ax.transAxes, va="top")
+        beside = partial(ax.annotate, xy=(1, 1), xycoords=ax, textcoords="offset points", size=7, va="top")
         pools = one.pools[one.pools.region == region]
         label = next((each for each in _FEATURED if (pools.label == each).any()), pools.label.iloc[0])
         mean = rates.sel(pool=pools.index[pools.label == label]).mean("time").to_series()
@@ -176,8 +176,8 @@ def _pool_rates(axes: list[Axes], regions: list[str], one: Recording, window: tu
             colour = region_colour(region) if len(shown) == 1 else CONDITION_COLOURS[index]
             ax.plot(rates.time, rates.sel(pool=pool), color=colour, linewidth=1.1)
             if len(shown) > 1:
-                beside(1.02, 0.74 - 0.18 * index, name, color=colour)
-        beside(1.02, 0.98, plain(f"{region} {label}"), color=region_colour(region), weight="bold")
+                beside(name, xytext=(4, -7.5 * (index + 1)), color=colour)
+        beside(plain(f"{region} {label}"), xytext=(4, 0), color=region_colour(region), weight="bold")
         ax.set_ylim(bottom=0)
         ax.yaxis.set_major_locator(MaxNLocator(2, min_n_ticks=2))
         ax.xaxis.set_visible(ax is axes[-1])

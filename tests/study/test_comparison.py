@@ -167,3 +167,9 @@ def test_the_parameters_are_those_of_every_run_that_was_scored(study):
     unscored = replace(replays[0], metadata={"circuit": {"gain": 9}})
     table = compare([unscored, *replays], study[1], splits=1).parameters
     assert table.to_numpy().tolist() == [["circuit.gain", 3], ["circuit.noise", "0.1 to 0.4, by session"]]
+
+
+def test_a_single_cell_is_not_said_to_lack_signal(study):
+    result = compare(*study, units=["a/cell 0"], splits=1)
+    assert result.scores.score[0] > 0.5
+    assert result.limits("OFC") == ["OFC: intervals come from resampling cells, and there is only one."]

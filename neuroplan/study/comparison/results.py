@@ -107,7 +107,9 @@ class Comparison:
                 f"{region}: only {summary['trials_used']:.0%} of the recorded trials are of a type that was "
                 "also simulated, and all models are scored on those. A replay of the sessions covers them all."
             )
-        if not summary["ceiling_low"] > 0:
+        if summary["cells"] == 1:
+            limits.append(f"{region}: intervals come from resampling cells, and there is only one.")
+        elif not summary["ceiling_low"] > 0:
             limits.append(
                 f"{region}: the scored trials hold too little reliable signal to tell models apart."
             )
