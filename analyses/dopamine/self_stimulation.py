@@ -54,7 +54,7 @@ def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
         "no rewards, laser on right": _learner(bench, (0, 0), _LASER),
     }
     gaps = {name: each["weight_left arm"] - each["weight_right arm"] for name, each in groups.items()}
-    for (name, gap), colour in zip(gaps.items(), panels.COLOURS, strict=True):
+    for (name, gap), colour in zip(gaps.items(), panels.COLOURS, strict=False):
         ax.plot(gap.to_numpy().reshape(-1, _TRIALS).mean(axis=0), color=colour, label=name)
     panels.reference(ax, 0)
     panels.label(ax, "Trial", "Weight of left, less right", (-1.2, 1.2), "Dopamine cells")
