@@ -26,7 +26,7 @@ def mirror(tmp_path, monkeypatch):
         path: hashlib.sha256((root / path).read_bytes()).hexdigest() for path in (FILE, "read me.txt")
     }
     monkeypatch.setattr(datasets.DataSet, "checksums", lambda self: checksums)
-    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
     monkeypatch.delenv("NEUROPLAN_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 

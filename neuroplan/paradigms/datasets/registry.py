@@ -10,6 +10,8 @@ from types import MappingProxyType
 from typing import Any
 from urllib.parse import quote
 
+import platformdirs
+
 from neuroplan.errors import NeuroplanError, require_name
 from neuroplan.recording.files import AnyPath, atomic_path
 from neuroplan.recording.recording import Recording
@@ -164,7 +166,5 @@ def _fetch_file(session: Any, address: str, checksum: str, path: Path, *, replac
 
 
 def _homes() -> list[Path]:
-    import pooch
-
     chosen = os.environ.get("NEUROPLAN_DATA")
-    return [*([Path(chosen).expanduser()] if chosen else []), pooch.os_cache("neuroplan")]
+    return [*([Path(chosen).expanduser()] if chosen else []), platformdirs.user_cache_path("neuroplan")]
