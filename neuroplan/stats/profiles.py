@@ -4,7 +4,7 @@ Simulated and recorded units go through the same code. Tuning is measured on oth
 gave a unit its class and sign, or noise alone would draw a slope.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,11 @@ _FOLDS = 4
 _LEVELS = np.linspace(0, 1, 5)
 _FEWEST_TRIALS = 3
 _OWN_COLUMNS = {"region", "source", "type", "phase", "time", "rate", "change", "error"}
+_OWN_COLUMNS |= {"label", "unit", "variable", "value", "trials"}
 
 
 def describe(sessions: Sequence[TypedSession], design: Design) -> dict[str, pd.DataFrame]:
-    """The tables `cells`, `classes`, `firing`, `tuning_curves`, `time_courses` and `latencies`."""
+    """The tables `cells`, `classes`, `firing`, `tuning_curves`, `time_courses`, `latencies` and `examples`."""
     by_name = {each.name: each for each in sessions}
     classes = design.scheme.classifier({each.name: each.recording for each in sessions})
     rates = {each.name: window_rates(each.recording, design.event, design.span) for each in sessions}
@@ -55,6 +56,7 @@ def describe(sessions: Sequence[TypedSession], design: Design) -> dict[str, pd.D
             [{"label": label, **_timing(course)} for label, course in time_courses.groupby("label")],
             columns=["label", "half_rise", "peak", "late_to_peak"],
         ),
+        "examples": _examples(_tuned(cells), by_name, rates),
     }
 
 
@@ -116,6 +118,11 @@ def _tuned(classes: pd.DataFrame) -> pd.DataFrame:
     return classes.assign(column=classes.groupby("session").cumcount())[classes["label"] != UNTUNED]
 
 
+def _signals(session: TypedSession, tuned: pd.DataFrame) -> Floats:
+    """(trial, unit): each unit's variable, turned so that its rate rises with it."""
+    return np.asarray(session.variables[list(tuned["variable"])].to_numpy(float) * tuned["sign"].to_numpy())
+
+
 def _z_scores(values: Floats) -> Floats:
     return ratio(values - np.nanmean(values, axis=0), np.nanstd(values, axis=0), np.nan)
 
@@ -129,8 +136,7 @@ def _held_out(
     unit's single-trial SDs per SD of its signal.
     """
     run, design = session.recording, session.design
-    # Each unit's variable, turned so that its rate rises with it.
-    signals = session.variables[list(tuned["variable"])].to_numpy(float) * tuned["sign"].to_numpy()
+    signals = _signals(session, tuned)
     columns, places = np.unique(tuned["column"], return_inverse=True)
     psth = run.select(units=run.units.index[columns]).psth(
         design.event, design.window, design.display_bin(run)
@@ -183,3 +189,24 @@ def _timing(course: pd.DataFrame) -> dict[str, float]:
         rise = slice(first - 1, first + 1)
         timing["half_rise"] = np.interp(slopes[peak] / 2, slopes[rise], times[rise])
     return timing
+
+
+def _examples(
+    tuned: pd.DataFrame, sessions: Mapping[str, TypedSession], rates: Mapping[str, Floats]
+) -> pd.DataFrame:
+    """Each class's most clearly tuned unit, rising if any is: its mean rate in each trial type."""
+    if tuned.empty:
+        return pd.DataFrame(columns=["label", "unit", "variable", "type", "value", "rate", "error", "trials"])
+    candidates, parts = [], []
+    for name in tuned["session"].unique():
+        own = tuned[tuned["session"] == name]
+        products = _z_scores(_signals(sessions[name], own)) * _z_scores(rates[name][:, own["column"]])
+        candidates.append(own.assign(r=known_mean(products)))
+    for unit, cell in pd.concat(candidates).sort_values(["sign", "r"]).groupby("label").tail(1).iterrows():
+        session = sessions[cell["session"]]
+        by_type = pd.Series(rates[session.name][:, cell["column"]]).groupby(session.codes)
+        table = _type_values(session).join(by_type.agg(rate="mean", error="sem", trials="count"))
+        table["value"] = session.means(session.variables[cell["variable"]].to_numpy(float))
+        shown = table[table["trials"] >= _FEWEST_TRIALS]
+        parts.append(shown.assign(label=cell["label"], unit=str(unit), variable=cell["variable"]))
+    return pd.concat(parts)

@@ -56,6 +56,7 @@ def test_the_cells_are_described_as_they_were_made(result):
     assert result.classes.set_index("label").units.tolist() == [16, 8, 8, 0]
     assert result.latencies.half_rise.between(0.1, 0.15).all()
     assert (result.tuning_curves.groupby("label").rate.diff().dropna() > 0).all()
+    assert (result.examples.groupby("label").rate.corr(result.examples.value).abs() > 0.9).sum() == 3
     geometry = result.geometry.set_index("model").r
     assert geometry["circuit"] > 0.9 > geometry["offer A only"]
     assert set(result.choices.source) == {"recorded"}

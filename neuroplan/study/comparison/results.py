@@ -41,6 +41,7 @@ class Comparison:
         time_courses: Each class's `slope` over time, in single-trial SDs per SD of its variable,
             and its `peak`.
         latencies: Their half-rise and peak times (s), and the last quarter of the window over the peak.
+        examples: The rate in each trial type of each class's clearest unit.
         responses: For a design with several phases, the population's mean rate by trial type and time.
         phases: Its change from baseline (Hz) in each phase.
         choices: Where the paradigm has one, each session's choice curve. Choices imposed by a replay are left out.
@@ -64,6 +65,7 @@ class Comparison:
     tuning_curves: pd.DataFrame
     time_courses: pd.DataFrame
     latencies: pd.DataFrame
+    examples: pd.DataFrame
     responses: pd.DataFrame
     phases: pd.DataFrame
     choices: pd.DataFrame
