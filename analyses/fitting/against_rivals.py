@@ -13,7 +13,7 @@ from analyses.framework import data_command
 
 SIZES = {"mouse-bandit": (3, 5), "mouse-foraging": (3, 1), "human-two-step": (40, 1), "two-step": (2, 5)}
 """The last so many subjects of each set, and the last so many sessions of each."""
-REPLAYED_TRIALS = 6_000
+REPLAYED_TRIALS = 12_000
 RUN_FREELY = 3
 
 
@@ -27,13 +27,14 @@ def last_sessions(sessions: Sessions, subjects: int, each: int) -> dict[str, Ses
 def calibration_slopes(fit: npl.Fit, subjects: dict[str, Sessions], seed: int, workers: int | None) -> str:
     """The spiking circuit's own choices on the animals' histories, regressed on the likelihood's log odds."""
     tables = []
-    for name, sessions in subjects.items():
+    for number, (name, sessions) in enumerate(subjects.items()):
         wanted = REPLAYED_TRIALS // len(subjects) // len(sessions[0].trials) + 1
         replayed, lapse = (sessions * wanted)[:wanted], fit.values(name)["lapse"]
         options = {
             "threshold": fit.bound(name),
             "record": npl.Record(0, None),
-            "seed": seed,
+            # Animals that shared their noise would make the slope seem surer than it is.
+            "seed": seed + number * REPLAYED_TRIALS,
             "workers": workers,
         }
         for session, run in zip(replayed, npl.replay(fit.circuit(name), replayed, **options), strict=True):

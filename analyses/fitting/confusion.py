@@ -108,7 +108,8 @@ def made_by(maker: Maker, task: npl.Task, sessions: int, seed: int) -> pd.DataFr
 
 def fitted(task: npl.Task, trials: pd.DataFrame, args: argparse.Namespace) -> npl.Fit:
     options: dict[str, Any] = {"circuit": {"plasticity": False}, "threshold": BOUND, "simulations": 9000}
-    return npl.fit(task, trials, free=FREE, seed=args.seed, workers=args.workers, **options)
+    free = [*FREE, *["reinforcement"] * (task.horizon == 2)]
+    return npl.fit(task, trials, free=free, seed=args.seed, workers=args.workers, **options)
 
 
 def run(args: argparse.Namespace) -> str:

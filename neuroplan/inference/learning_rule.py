@@ -92,7 +92,7 @@ def rule_records(values: Mapping[str, Any], count: int) -> NDArray[np.void]:
 
 @helper
 def _initial(rule: Any, layout: Layout, state: int) -> float:
-    return rule.initial_reward if rule.expects_on_the_way or layout.ends[state] else 0.0  # type: ignore[no-any-return]
+    return rule.initial_reward if rule.expects_on_the_way or layout.ends[state] else 0.0
 
 
 @helper

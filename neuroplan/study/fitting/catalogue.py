@@ -9,13 +9,14 @@ import numpy as np
 
 from neuroplan.errors import NeuroplanError, unknown_name
 from neuroplan.study.experiment import SECTIONS, Experiment
+from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.settings import PRIOR_WEIGHTS
 from neuroplan.tasks.task import Task
 from neuroplan.tasks.worlds.base import numbered
 from neuroplan.tasks.worlds.task_history import learns_rewards
 
 from .choices import Choices
-from .parameters import Parameter, Range, weight
+from .parameters import Parameter, Range, Values, weight
 
 Free = Mapping[str, Range | None] | Iterable[str]
 
@@ -76,8 +77,21 @@ def worths(keys: Iterable[str]) -> dict[str, float]:
     return {key: float(key.removeprefix("worth_")) for key in keys if key.startswith("worth_")}
 
 
-def _sizes(choices: Choices) -> list[float]:
-    return list(np.unique(choices.rewards[choices.arrivals >= 0]).tolist())
+def with_worths(felt: Floats, rewards: Floats, values: Values) -> Floats:
+    """(point or 1, trial, step): `felt`, but for the rewards whose worth is among the values."""
+    felt = felt[None]
+    for key, size in worths(values).items():
+        felt = np.where(np.isclose(rewards, size, rtol=1e-4), values[key][..., None], felt)
+    return felt
+
+
+def span_of(rewards: Floats) -> Range:
+    """From the lowest to the highest, with 0 among them."""
+    return float(rewards.min(initial=0)), float(rewards.max(initial=0)) or 1.0
+
+
+def worth(size: float, low: float, high: float) -> Parameter:
+    return Parameter(f"worth_{size:g}", low - (high - low) / 2, high)
 
 
 def _of_decisions(task: Task, timed: bool) -> list[Parameter]:
@@ -95,18 +109,14 @@ def _of_decisions(task: Task, timed: bool) -> list[Parameter]:
         found += [Parameter("sensitivity", 0.01, 1, "log")]
     found += [Parameter("relative_value", 0.5, 8, "log")] * (len(task.offers) == 2)
     found += [Parameter("offer_noise", 0.02, 0.8, "log")] * bool(task.offers)
-    return [
-        *found,
-        *[Parameter("non_decision", 0, 1.5, "small"), _OMISSION] * timed,
-        LAPSE,
-    ]
+    # A summary of the times hardly tells a delay from a slow decision, and the circuit is to explain what it can.
+    delay = Parameter("non_decision", 0, 1.5, "small" if task.learning else "linear")
+    return [*found, *[delay, _OMISSION] * timed, LAPSE]
 
 
 def _of_learning(task: Task, choices: Choices, timed: bool) -> list[Parameter]:
     assert task.learning
-    sizes, steps = _sizes(choices), range(len(task.reachable) - 1)
-    felt = task.learning.worth_of(np.array(sizes or [0.0]))
-    low, high = min(felt.min(), 0), max(felt.max(), 0) or 1.0
+    (low, high), steps = span_of(task.learning.worth_of(choices.sizes)), range(len(task.reachable) - 1)
     # The quicker the decision, the less noise there is to undo a head start.
     prior = _TYPICAL_PRIOR * (np.clip(np.nanmedian(choices.times) / 2, 0.05, 1) ** 0.35 if timed else 1)
     found = [Parameter("forgetting", 0, 1, "small")]
@@ -115,7 +125,7 @@ def _of_learning(task: Task, choices: Choices, timed: bool) -> list[Parameter]:
         found += [Parameter("initial_reward", low, high)]
         found += [Parameter("reversal", 0, 0.5, "small"), Parameter("contrast", 0.01, 0.99)]
     found += [Parameter("prior_count", 0.05, 50, "log")] * task.learning.transitions
-    found += [Parameter(f"worth_{size:g}", low - (high - low) / 2, high) for size in sizes]
+    found += [worth(size, low, high) for size in choices.sizes]
     found += [weight(name, prior / 2) for name in biases(task)]
     found += [weight("side_stickiness", prior / 2)] * choices.has_sides
     for name in PRIOR_WEIGHTS:
@@ -147,7 +157,7 @@ def _usual_keys(task: Task, choices: Choices, timed: bool, plenty: bool, fixed: 
         *["reinforcement"] * (len(steps) > 1),
         *["initial_reward", "reinforcement_rate"] * plenty,
     ]
-    between = [f"worth_{size:g}" for size in _sizes(choices)[1:-1]]
+    between = [f"worth_{size:g}" for size in choices.sizes[1:-1]]
     for several in ([*biases(task)][: None if plenty else len(task.actions) - 1], between):
         keys += several if len(several) <= _MOST_BY_DEFAULT else []
     return [*keys, *["urgency"] * timed, *outside]

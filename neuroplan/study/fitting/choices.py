@@ -14,6 +14,7 @@ from neuroplan.recording import Recording
 from neuroplan.study.experiment import Experiment
 from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.sides import on_the_last_side
+from neuroplan.tasks.task import Task
 from neuroplan.tasks.worlds import shown_sides, world_for
 from neuroplan.tasks.worlds.base import Mask, Session, numbered
 
@@ -149,6 +150,22 @@ class Choices:
     def free(self) -> Mask:
         """(trial,): those that are scored, and on which the animal made a choice between several options."""
         return np.asarray(((self.options.sum(axis=2) > 1) & (self.actions >= 0)).any(axis=1) & self.scored)
+
+    @property
+    def count(self) -> int:
+        """Of the `free` trials."""
+        return int(self.free.sum())
+
+    @property
+    def sizes(self) -> Floats:
+        """Of the rewards, in order."""
+        return np.unique(self.rewards[self.arrivals >= 0])
+
+    def went_as_usual(self, task: Task) -> Mask:
+        """(trial,): whether the first choice led to its most likely state."""
+        rows = self.states[:, 0] * len(task.actions) + np.maximum(self.actions[:, 0], 0)
+        chances = task.transitions[rows].toarray()
+        return np.asarray(chances[np.arange(len(rows)), self.arrivals[:, 0]] == chances.max(axis=1))
 
     @property
     def has_sides(self) -> bool:

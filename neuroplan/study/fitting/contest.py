@@ -90,7 +90,7 @@ def contest(
     units = (
         np.repeat(np.arange(len(sizes)), sizes) if len(sizes) >= _BLOCK else np.arange(sum(sizes)) // _BLOCK
     )
-    totals, trials = leads.groupby(units).sum(), every.free.sum()
+    totals, trials = leads.groupby(units).sum(), every.count
     table = pd.DataFrame(
         {
             "parameters": {label: len(model.parameters) for label, model in models.items()},

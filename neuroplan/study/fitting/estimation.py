@@ -58,6 +58,8 @@ def estimate(model: Model, intervals: bool, choices: Choices, rng: np.random.Gen
     for block in blocks * intervals:
         draws, converged[block.axes] = sample(log_likelihood(block), best[block.axes], rng)
         ends[:, block.axes] = np.quantile(draws, [0.025, 0.975], axis=0)
+        if block.has_edges:
+            best[block.axes] = np.median(draws, axis=0)
     values = {each.key: float(each.value(score)) for each, score in zip(model.parameters, best, strict=True)}
     return Estimate(values, best, ends, converged)
 

@@ -16,7 +16,7 @@ from neuroplan.tasks.settings import PRIOR_WEIGHTS, Learning
 from neuroplan.tasks.sides import sticky_sides
 from neuroplan.tasks.worlds.task_history import learns_rewards
 
-from .catalogue import biases, worths
+from .catalogue import biases, with_worths
 from .choices import Choices
 from .family import Family, conditions_in, world_under
 from .interpolation import interpolated
@@ -163,10 +163,7 @@ class Appraisal:
 
     def felt(self, values: Values, rewards: Floats) -> Floats:
         """(point or 1, trial, step): what these rewards were worth."""
-        felt = (self.task.learning or Learning()).worth_of(rewards)[None]
-        for key, size in worths(values).items():
-            felt = np.where(np.isclose(rewards, size, rtol=1e-4), values[key][..., None], felt)
-        return felt
+        return with_worths((self.task.learning or Learning()).worth_of(rewards), rewards, values)
 
     def _beliefs(self, values: Values, told: _Told) -> tuple[Floats, Floats, Floats]:
         """Rewards, chances and log priors, as `along` lays them out."""
@@ -274,7 +271,7 @@ class Appraisal:
 
 def distinct(table: pd.DataFrame) -> tuple[pd.DataFrame, Indices]:
     """The distinct rows in order, and which of them each row is."""
-    if not table.shape[1]:
-        return table.iloc[:1], np.zeros(len(table), np.intp)
-    rows = table.groupby(list(table), dropna=False, observed=True).ngroup().to_numpy(np.intp)
+    # Cells that are no numbers may be lists, which cannot be compared as they are.
+    keys = [own if own.dtype != object else own.astype(str) for _, own in table.items()]
+    rows = table.groupby(keys or np.zeros(len(table)), dropna=False, observed=True).ngroup()
     return table.iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True), np.asarray(rows, np.intp)

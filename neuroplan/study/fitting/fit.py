@@ -30,7 +30,8 @@ from .teaching import teaching_noise
 _FIRST_ROUND = 6_000
 _SECOND_ROUND = (5_000, 24_000)
 _PER_CHOICE = 6
-"""The second round simulates so many trials for each one of the largest group, within its limits."""
+"""The second round simulates so many trials for each one of the largest group, within its limits. All groups share
+its error, so it also has two for each of their choices."""
 _MOST_NEARBY = 40
 """It lies near the estimates of so many groups."""
 _FEW_CHOICES = 1_500
@@ -81,7 +82,7 @@ def fit(
     recordings, sessions = read_sessions(experiment, behaviour, apart)
     members = grouped(recordings, pooled)
     groups = {name: Choices.joined([sessions[each] for each in names]) for name, names in members.items()}
-    empty = [name for name, each in groups.items() if not each.free.any()]
+    empty = [name for name, each in groups.items() if not each.count]
     if empty:
         raise NeuroplanError(f"fit, {empty[0]!r}: no trial has a choice between several options")
 
@@ -158,7 +159,7 @@ def _calibrated(
     patchy = given.columns[given.isna().any()]
     if len(patchy):
         raise NeuroplanError(f"fit: only some of the sessions have the column {patchy[0]!r}")
-    largest = max(int(each.free.sum()) for each in groups.values())
+    largest = max(each.count for each in groups.values())
     parameters = planning_parameters(
         experiment, every, free, timed, given_to_builder, plenty=largest >= _FEW_CHOICES
     )
@@ -169,11 +170,11 @@ def _calibrated(
     if simulations is not None:
         first = max(simulations // 3, 1_250)
         second = simulations - first
-    elif experiment.task.learning and not jointly and every.free.sum() < _FEW_CHOICES:
+    elif experiment.task.learning and not jointly and every.count < _FEW_CHOICES:
         first, second = _FIRST_ROUND, 0
     else:
         first = _FIRST_ROUND
-        needed = max(_PER_CHOICE * largest, 2 * every.free.sum() * jointly)
+        needed = max(_PER_CHOICE * largest, 2 * every.count * len(every.steps))
         second = int(np.clip(needed, *_SECOND_ROUND))
     examples, calibration = first_round(circuits, first, timed, tell.stage(0.3, first))
     until = _LAPSES_OUTLAST * float(np.nanmax(every.times)) if timed else None

@@ -19,7 +19,7 @@ Predictor = Callable[[Values], list[Floats]]
 Scorer = Callable[[Values], Floats]
 """Gives a log likelihood (point, trial)."""
 
-_LEAST_LIKELY = 1e-12
+LEAST_LIKELY = 1e-12
 _ENTRIES_AT_ONCE = 20_000
 """Points times trials. Arrays of this size stay in the processor's cache."""
 
@@ -32,6 +32,8 @@ class Block(NamedTuple):
     """Given the values, at one point, at which the other parameters are held."""
     is_summary: bool = False
     """The scorer works on a few typical trials, and has only one peak."""
+    has_edges: bool = False
+    """The peak hugs the fastest and slowest responses, so the estimate is the posterior's median."""
 
 
 class Model:
@@ -97,5 +99,5 @@ def choice_scores(
     for step, by_action in list(zip(choices.steps, log_probabilities, strict=True))[first_step:]:
         chances = with_lapses(of_actions(by_action, np.maximum(step.actions, 0)), step, values)
         trials = slice(None) if len(step.trials) == len(choices.table) else step.trials
-        scores[:, trials] += np.log(chances + _LEAST_LIKELY) * (step.counted & (step.actions >= 0))
+        scores[:, trials] += np.log(chances + LEAST_LIKELY) * (step.counted & (step.actions >= 0))
     return scores

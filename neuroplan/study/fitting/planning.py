@@ -134,7 +134,7 @@ class PlanningModel(CircuitModel):
 
     def blocks(self, choices: Choices) -> list[Block]:
         if self.jointly or self.lapses_until is None:
-            return super().blocks(choices)
+            return [each._replace(has_edges=self.jointly) for each in super().blocks(choices)]
         quartiles, steps = Quartiles(choices), self._steps(choices)
         free = np.flatnonzero(choices.steps[0].counted)
 

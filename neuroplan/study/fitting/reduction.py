@@ -178,7 +178,7 @@ def of_actions(by_action: Floats, actions: Indices) -> Floats:
     """(point, trial), from (action, point, trial)."""
     if len(by_action) == 2:
         return np.where(actions == 0, by_action[0], by_action[1])
-    return by_action[actions, :, np.arange(len(actions))].T
+    return np.asarray(by_action[actions, :, np.arange(len(actions))].T)
 
 
 def level_features(settings: Settings, level: Floats) -> list[Floats]:

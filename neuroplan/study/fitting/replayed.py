@@ -50,8 +50,7 @@ class ReplayedModel(CircuitModel):
         task, rows = self.experiment.task, np.arange(len(table))
         tables = [each for _, each in table.groupby(choices.fresh.cumsum())]
         if sets_the_pace(task) and not (task.learning or self.experiment.run_arguments["interventions"]):
-            rows = distinct(table.astype(str))[1]
-            tables = [table.iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True)]
+            *tables, rows = distinct(table)
         options = {"engine": "messages", "noise": False, "record": Record(neurons=0, bin=None), "seed": 0}
         return self.experiment_at(values).replay([Recording(trials=each) for each in tables], **options), rows
 

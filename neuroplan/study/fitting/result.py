@@ -36,8 +36,8 @@ class Fit:
     """What `fit` found. Methods that take a `session` need none if there is only one set of parameters."""
 
     parameters: pd.DataFrame
-    """A row per session, or pool of sessions, and parameter: the most probable `estimate`, its 95% interval from
-    `low` to `high`, whether it lies `at_limit` of its range, and whether the sampler `converged`."""
+    """A row per session, or pool of sessions, and parameter: its `estimate`, its 95% interval from `low` to
+    `high`, whether it lies `at_limit` of its range, and whether the sampler `converged`."""
     seed: int
     """Gives the same fit again."""
     _model: CircuitModel
@@ -59,7 +59,7 @@ class Fit:
         rows = [
             {"session": name, **row}
             for name, estimate in estimates.items()
-            for row in _summary(model, estimate, sum(sessions[each].free.sum() for each in members[name]))
+            for row in _summary(model, estimate, sum(sessions[each].count for each in members[name]))
         ]
         values = {name: each.values for name, each in estimates.items()}
         return cls(
@@ -176,8 +176,7 @@ class Fit:
     def _log_likelihoods(self, sessions: Mapping[str, tuple[Choices, Mapping[str, float]]]) -> pd.DataFrame:
         score = self._model.scorer
         rows = [
-            (choices.free.sum(), score(choices)(as_columns(values)).sum())
-            for choices, values in sessions.values()
+            (choices.count, score(choices)(as_columns(values)).sum()) for choices, values in sessions.values()
         ]
         return pd.DataFrame(rows, pd.Index(sessions, name="session"), ["trials", "log_likelihood"])
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from neuroplan.circuit.form import Indices
 from neuroplan.errors import NeuroplanError
 from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.task import Task
@@ -15,11 +15,10 @@ from neuroplan.tasks.worlds.base import numbered
 
 from .catalogue import LAPSE, biases
 from .choices import Choices
-from .model import Model, Predictor
+from .model import LEAST_LIKELY, Model, Predictor
 from .parameters import Parameter, Range, Values, count_points, weight
 from .reduction import log_shares
 
-_LEAST_LIKELY = 1e-300
 _MOST_BIASES = 8
 
 
@@ -63,7 +62,7 @@ class OwnRival(Model):
             chances = np.array(
                 [np.concatenate([of_session(each, point) for each in sessions], axis=1) for point in points]
             )
-            logits = np.log(np.maximum(chances, _LEAST_LIKELY)).transpose(1, 3, 0, 2)
+            logits = np.log(np.maximum(chances, LEAST_LIKELY)).transpose(1, 3, 0, 2)
             return [
                 log_shares(own[..., step.trials], step.options)
                 for own, step in zip(logits, choices.steps, strict=True)
@@ -125,11 +124,7 @@ class HistoryRegression(Model):
         kinds = {"choice": 1 + 0 * total, "reward": 2 * (total - self._centre) / self._span}
         kinds["middling reward"] = 1.0 * ((total > self._sizes[0]) & (total < self._sizes[-1]))
         if self._plans and number == 0:
-            rows = step.states * len(task.actions) + np.maximum(step.actions, 0)
-            chances = task.transitions[rows].toarray()
-            usual = np.where(
-                chances[np.arange(len(rows)), choices.arrivals[step.trials, 0]] == chances.max(axis=1), 1, -1
-            )
+            usual = np.where(choices.went_as_usual(task), 1, -1)[step.trials]
             kinds |= {f"{kind} × transition": usual * each for kind, each in kinds.items()}
         earlier = _earlier(choices, number, self.lags)
         features = np.zeros((len(self._keys[number]), len(task.actions), len(step.trials)))
@@ -153,13 +148,13 @@ class HistoryRegression(Model):
         return predict
 
 
-def _earlier(choices: Choices, number: int, lags: int) -> Any:
+def _earlier(choices: Choices, number: int, lags: int) -> Indices:
     """(lag, trial): the place, among a step's trials, of each earlier choice in the same state and session; or −1."""
     step = choices.steps[number]
     made = pd.Series(np.where(step.actions >= 0, np.arange(len(step.trials)), np.nan))
     groups = [choices.fresh.cumsum()[step.trials], step.states]
-    last = made.groupby(groups).shift().groupby(groups).ffill().fillna(-1).to_numpy(np.intp)
-    earlier = [last]
+    last = made.groupby(groups).shift().groupby(groups).ffill().fillna(-1)
+    earlier = [np.asarray(last, np.intp)]
     for _ in range(lags - 1):
-        earlier.append(np.where(earlier[-1] >= 0, last[earlier[-1]], -1))
+        earlier.append(np.where(earlier[-1] >= 0, earlier[0][earlier[-1]], -1))
     return np.array(earlier)

@@ -53,6 +53,9 @@ def climb(with_slopes: Callable[[Floats], tuple[Floats, Floats]], start: Floats)
         curvature = scatter @ scatter.T + np.eye(len(scores))
         return -float(_height(by_trial, scores)), scores - slopes.sum(axis=1), curvature, len(by_trial)
 
+    def depth_and_slope(scores: Floats) -> tuple[float, Floats]:
+        return at(*scores)[:2]
+
     def stop_near_the_top(scores: Floats) -> None:
         slope, curvature = at(*scores)[1:3]
         if slope @ np.linalg.solve(curvature, slope) / 2 < _NEAR_THE_TOP:
@@ -65,7 +68,7 @@ def climb(with_slopes: Callable[[Floats], tuple[Floats, Floats]], start: Floats)
         "options": {"maxiter": 100, "max_trust_radius": 4},
     }
     how = by_scatter if at(*start)[3] > 1 else {"method": "L-BFGS-B", "options": {"ftol": 1e-7, "gtol": 0.01}}
-    found = minimize(lambda scores: at(*scores)[:2], start, jac=True, **how)
+    found = minimize(depth_and_slope, start, jac=True, **how)
     return Peak(-found.fun, found.x, at(*found.x)[2])
 
 

@@ -56,8 +56,7 @@ def _stays(task: Task, choices: Choices) -> Iterator[Row]:
     actions, rewards = choices.actions[:, 0], choices.rewards.sum(axis=1)
     made = (choices.arrivals >= 0).any(axis=1) & (actions >= 0)
     follows = made[:-1] & made[1:] & ~choices.fresh[1:] & (choices.options[1:, 0].sum(axis=1) > 1)
-    chances = task.transitions[choices.states[:, 0] * len(task.actions) + np.maximum(actions, 0)].toarray()
-    rare = chances[np.arange(len(actions)), choices.arrivals[:, 0]] < chances.max(axis=1)
+    rare = ~choices.went_as_usual(task)
     transitions = {", common": ~rare, ", rare": rare} if rare[made].any() else {"": made}
     for outcome, paid in (
         ("best reward", rewards == rewards[made].max()),

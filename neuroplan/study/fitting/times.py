@@ -11,10 +11,10 @@ from neuroplan.tasks.parsing import Floats
 from .calibration import UNEXPLAINED
 from .choices import Choices
 from .diffusion import Diffusion
+from .model import LEAST_LIKELY
 from .parameters import Values
 from .reduction import Contest, Terms, of_actions
 
-_LEAST_LIKELY = 1e-12
 _QUARTILES = (0.25, 0.5, 0.75)
 _BINS = 32
 _SHORTEST = 0.001
@@ -45,7 +45,7 @@ def timed_scores(
         chosen = (1 - lapse) * np.exp(of_actions(shares, actions)) + lapse * guess
         overdue = (1 - lapse) * slow + (late_lapses * guess)[..., untimed]
         chances[:, untimed] = omission * chosen[:, untimed] + (1 - omission) * overdue
-    return np.asarray(np.log(np.maximum(chances, _LEAST_LIKELY)) * step.counted)
+    return np.asarray(np.log(np.maximum(chances, LEAST_LIKELY)) * step.counted)
 
 
 class Quartiles:

@@ -10,7 +10,7 @@ from neuroplan.tasks.parsing import Floats
 from neuroplan.tasks.task import Task
 from neuroplan.tasks.worlds.base import Mask, numbered
 
-from .catalogue import LAPSE, worths
+from .catalogue import LAPSE, span_of, with_worths, worth
 from .choices import Choices
 from .model import Model, Predictor
 from .parameters import Parameter, Values, count_points, weight
@@ -111,8 +111,8 @@ class QLearning(Model):
 
     def __init__(self, task: Task, choices: Choices, plans: bool = False) -> None:
         self.task, self.plans = task, plans
-        sizes, steps = np.unique(choices.rewards[choices.arrivals >= 0]), range(len(choices.steps))
-        low, high = min(sizes[0], 0), max(sizes[-1], 0) or 1.0
+        sizes, steps = choices.sizes, range(len(choices.steps))
+        low, high = span_of(sizes)
         self.parameters = [
             *(
                 Parameter(name, 0, 1)
@@ -126,10 +126,7 @@ class QLearning(Model):
                 for step in steps
             ),
             *(weight(numbered(name, step), typical) for name, typical in _HABITS.items() for step in steps),
-            *(
-                Parameter(f"worth_{size:g}", low - (high - low) / 2, high)
-                for size in (sizes[1:-1] if len(sizes) < 7 else [])
-            ),
+            *(worth(size, low, high) for size in sizes[1:-1] if len(sizes) < 7),
             *[weight("side_stickiness", 0.5)] * choices.has_sides,
             *bias_parameters(task),
             LAPSE,
@@ -143,15 +140,14 @@ class QLearning(Model):
         tables = np.empty((3, *task.offered.shape))
 
         def run(values: Values) -> list[Floats]:
-            points, steps, felt = count_points(values), len(choices.steps), choices.rewards[None]
+            points, steps = count_points(values), len(choices.steps)
             rules, weights = np.empty(points, _RULE), np.empty((points, len(_BY_STEP), steps))
             for name, usual in _USUAL.items():
                 rules[name] = np.ravel(values.get(name, usual))
             for row, (name, usual) in enumerate(_BY_STEP.items()):
                 for step in range(steps):
                     weights[:, row, step] = np.ravel(values.get(numbered(name, step), usual))
-            for key, reward in worths(values).items():
-                felt = np.where(np.isclose(choices.rewards, reward, rtol=1e-4), values[key][..., None], felt)
+            felt = with_worths(choices.rewards, choices.rewards, values)
             out = np.empty((steps, len(task.actions), points, size))
             _run(rules, weights, history, np.ascontiguousarray(felt), moves, tables, out)
             out[0] += values.get("side_stickiness", 0.0) * beside
@@ -182,8 +178,7 @@ class Hybrid(QLearning):
 
     def predictor(self, choices: Choices) -> Predictor:
         task, whole = self.task, np.asarray((choices.actions >= 0).all(axis=1))
-        rows = task.start.argmax() * len(task.actions) + np.maximum(choices.actions[:, 0], 0)
-        usual = whole * np.sign(task.transitions[rows, np.maximum(choices.arrivals[:, 0], 0)] - 0.5)
+        usual = whole * np.where(choices.went_as_usual(task), 1, -1)
         seen = usual.cumsum() - usual
         trust = np.sign(seen - seen[np.flatnonzero(choices.fresh)][choices.fresh.cumsum() - 1])
         logits = self.logits(choices, np.where(whole[:, None], choices.actions, -1), trust)
