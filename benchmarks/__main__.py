@@ -29,6 +29,7 @@ BENCHMARKS = {
     "analysis": "features:analysis",
     "recorded-cells": "comparing:recorded_cells",
     "fit": "fitting:fit",
+    "fit-people": "fitting:people",
     "sweeps": "sweeps:sweeps",
     "commands": "commands:commands",
     "spike-table": "reading:spike_table",

@@ -1,5 +1,6 @@
-"""`fit`: a bandit session from cold and once calibrated, beside a peer; many short sessions; and juice choices."""
+"""`fit`: a bandit session from cold and once calibrated, beside a peer; juice choices; and many people."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 import neuroplan as npl
+from analyses.fitting.animals import human_two_step
 from benchmarks.measure import Result, timed
 
 _QUIET = {"engine": "rate", "noise": True, "dt": 0.001, "record": npl.Record(neurons=0, bin=None), "seed": 1}
@@ -20,13 +22,10 @@ _COLD = (
 )
 
 
-def _learners(task: npl.Task, trials: int, runs: int) -> list[pd.DataFrame]:
-    circuit = npl.planning_circuit(task.replace(learning=_LIKE_AN_ANIMAL), gain=0.1, plasticity=False)
-    made = npl.simulate(circuit, trials, runs=runs, **_QUIET).trials
-    return [
-        each.filter(["choice", "state_2", "choice_2", "reward"])
-        for _, each in made.groupby(made.index // trials)
-    ]
+def _mouse(trials: int) -> pd.DataFrame:
+    task = npl.tasks.bandit().replace(learning=_LIKE_AN_ANIMAL)
+    circuit = npl.planning_circuit(task, gain=0.1, plasticity=False)
+    return npl.simulate(circuit, trials, **_QUIET).trials[["choice", "reward"]]
 
 
 def _peer(trials: pd.DataFrame) -> None:
@@ -47,7 +46,7 @@ def _peer(trials: pd.DataFrame) -> None:
 
 
 def fit(quick: bool) -> Iterator[Result]:
-    (session,) = _learners(npl.tasks.bandit(), 50 if quick else 500, 1)
+    session = _mouse(50 if quick else 500)
     work, what = partial(npl.fit, npl.tasks.bandit(), session, seed=1), f"fit, {len(session)} bandit trials"
     work()
     seconds = timed(work, repeats=3)[0]
@@ -68,11 +67,19 @@ def fit(quick: bool) -> Iterator[Result]:
             at_least=10,
             note=f"{theirs:.0f} s",
         )
-    people = partial(npl.fit, npl.tasks.two_step(), _learners(npl.tasks.two_step(), 125, 197), seed=1)
-    yield Result("fit, 197 two-step sessions of 125 trials", timed(people, repeats=1)[0], "s", at_most=120)
     juice = npl.simulate(npl.planning_circuit(npl.tasks.juice_choice()), 200, **_QUIET)
     yield Result(
         "fit, 200 juice choices and times",
         timed(partial(npl.fit, "juice-choice", juice, seed=1), repeats=1)[0],
         "s",
     )
+
+
+def people(quick: bool) -> Iterator[Result]:
+    """Needs `human-two-step` under NEUROPLAN_DATA, and measures nothing without it."""
+    data = Path(os.environ.get("NEUROPLAN_DATA", ""))
+    if quick or not (data / "human-two-step").is_dir():
+        return
+    sessions = human_two_step(data)
+    seconds = timed(partial(npl.fit, npl.tasks.two_step(), sessions, seed=1), repeats=1)[0]
+    yield Result(f"fit, {len(sessions)} people in the two-step task", seconds, "s", at_most=120)

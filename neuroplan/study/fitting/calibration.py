@@ -41,6 +41,8 @@ from .search import NUDGE, climb
 
 UNEXPLAINED = 0.002
 """The share of response times that the diffusion is not asked to explain."""
+_RAREST_CHOICE = 1e-4
+"""A floor that keeps a stray choice from flattening the slope. One of 0.002 would steepen it by 1%."""
 _COARSEST_DT = 0.001
 _SETTLING = 0.1
 """Seconds for spiking pools to forget how they were started."""
@@ -220,7 +222,7 @@ def _corrections(examples: Examples, tilts: bool, timed: bool) -> Floats:
         terms = Terms.of(settings, contest.level, list(corrections))
         if not timed:
             shares = of_actions(terms.log_probabilities(contest), chosen)[0]
-            return np.asarray(weights * (actions >= 0) * np.logaddexp(shares, np.log(UNEXPLAINED)))
+            return np.asarray(weights * (actions >= 0) * np.logaddexp(shares, np.log(_RAREST_CHOICE)))
         diffusion, share = terms.diffusion(contest, chosen)
         chances = share * diffusion.density(np.nan_to_num(times) - terms.lag) + UNEXPLAINED / longest
         if late.any():

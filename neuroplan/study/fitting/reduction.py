@@ -32,6 +32,8 @@ _LEVELS = (0.7, 0.15)
 """The usual mean of the values on offer, and its spread."""
 _FARTHEST_START = 0.97
 _READOUT_NOISE, _VALUE_DELAY = 0.65, 0.14
+_HEAD_START = 0.15
+"""Seconds. A later step is planned during the move before it too, however soon its own bound falls."""
 
 
 class Settings(NamedTuple):
@@ -42,6 +44,8 @@ class Settings(NamedTuple):
     threshold: Floats
     fall: Floats
     latency: Floats
+    is_later: Floats
+    """1 for any step but the first."""
     features: Floats
     """With a first axis for the feature."""
 
@@ -83,22 +87,25 @@ class Terms(NamedTuple):
     tilt: Floats
     jitter: Floats
     """The variance that the response pools add as they read the policy, in units of log prior."""
+    value_delay: Floats
 
     @classmethod
     def of(cls, settings: Settings, level: Floats, corrections: Sequence[Any]) -> Terms:
         drift, noise, bound, fall, start, lag, spread, tilt = corrections
         log_noise = np.log(2.6 * np.sqrt(magnification(settings.gain) / settings.neurons)) + noise
         height = logit(np.clip(settings.threshold, 0.52, 0.99)) * 0.9 * np.exp(bound)
-        per_noise, delay = np.exp(-log_noise), 0.08 / (settings.fall + 0.5)
+        falling = settings.fall / (1 + _HEAD_START * settings.is_later * settings.fall)
+        per_noise, delay = np.exp(-log_noise), 0.08 / (falling + 0.5)
         return cls(
             1.5 / POLICY_SYNAPSE * settings.gain * np.exp(drift) * per_noise / level,
             1.3 * np.exp(start) / height,
             height * per_noise,
-            settings.fall / (1 - delay * settings.fall) * np.exp(fall),
+            falling / (1 - delay * falling) * np.exp(fall),
             settings.latency + delay * np.exp(lag),
             np.exp(spread),
             tilt * per_noise * 3,
             _READOUT_NOISE / settings.neurons,
+            _VALUE_DELAY * (1 - settings.is_later),
         )
 
     def drives(self, contest: Contest) -> Floats:
@@ -113,7 +120,7 @@ class Terms(NamedTuple):
         by_prior = by_start * self.start
         clarity = 1 / np.sqrt(1 + PROBIT / 4 * by_prior**2 * self.jitter)
         # The prior is there from the onset, but a hasty choice comes before the values have taken hold.
-        by_drive = by_drift / (1 + (_VALUE_DELAY * self.fall) ** 2)
+        by_drive = by_drift / (1 + (self.value_delay * self.fall) ** 2)
         return clarity * by_drive, clarity * by_prior
 
     def log_probabilities(self, contest: Contest) -> Floats:
@@ -177,7 +184,7 @@ def log_shares(logits: Floats, options: Mask) -> Floats:
 def of_actions(by_action: Floats, actions: Indices) -> Floats:
     """(point, trial), from (action, point, trial)."""
     if len(by_action) == 2:
-        return np.where(actions == 0, by_action[0], by_action[1])
+        return np.asarray(np.where(actions == 0, by_action[0], by_action[1]))
     return np.asarray(by_action[actions, :, np.arange(len(actions))].T)
 
 
@@ -244,10 +251,13 @@ class Circuits:
         )
         places = [2 * each.share(values[each.key]) - column for each in self.calibrated]
         steps = []
-        for gain in self.family.by_step("gain", values, self.family.gains):
+        for step, gain in enumerate(self.family.by_step("gain", values, self.family.gains)):
             magnified = 2 * column * gain**2 / (gain**2 + 2) - 1
             features = np.array([column, magnified, *places, *(each**2 - 0.5 for each in places)])
-            steps.append(Settings(gain * column, neurons, threshold, 1 / urgency, latency, features))
+            is_later = min(step, 1) * column
+            steps.append(
+                Settings(gain * column, neurons, threshold, 1 / urgency, latency, is_later, features)
+            )
         return steps
 
 
