@@ -1,8 +1,8 @@
 """The likelihood of a circuit that draws its action from its beliefs, as in a game: found by replaying it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,22 +19,29 @@ from .catalogue import LAPSE, Free, chosen_parameters
 from .choices import Choices
 from .evidence import distinct
 from .interpolation import interpolated
-from .model import CircuitModel, Predictor
-from .parameters import Parameter, Values
+from .model import Block, CircuitModel, Predictor, choice_scores
+from .parameters import Parameter, Values, as_columns
 from .reduction import log_shares
 
 _KNOWN = (Parameter("circuit.alpha", 0.5, 64, "log"), Parameter("circuit.beta", 0.1, 10, "log"), LAPSE)
 _SHORT = {"alpha": "circuit.alpha", "beta": "circuit.beta"}
 _USUAL = ("alpha", "lapse")
 _LEAST_CHANCE = 1e-4
+_FEW_LAPSES = 0.02
+
+
+def _shares(choices: Choices, log_chances: Sequence[Floats]) -> list[Floats]:
+    """Each step's (action, point, trial), from (point, action, trial) or (action, trial)."""
+    return [
+        log_shares(np.array(each, ndmin=3).swapaxes(0, 1), step.options)
+        for each, step in zip(log_chances, choices.steps, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
 class ReplayedModel(CircuitModel):
     experiment: Experiment
     parameters: Sequence[Parameter]
-    _tables: dict[str, Any] = field(default_factory=dict)
-    """The latest table of trials, with its interpolated replays."""
 
     @classmethod
     def of(cls, experiment: Experiment, free: Free | None) -> ReplayedModel:
@@ -54,23 +61,34 @@ class ReplayedModel(CircuitModel):
         options = {"engine": "messages", "noise": False, "record": Record(neurons=0, bin=None), "seed": 0}
         return self.experiment_at(values).replay([Recording(trials=each) for each in tables], **options), rows
 
+    def _log_chances(self, choices: Choices, values: Mapping[str, float]) -> list[Floats]:
+        """Each step's (action, trial)."""
+        replays, rows = self._replay(choices, values)
+        policies = [each.policy for each in replays]
+        if any(each is None or each.sizes["state"] != 1 for each in policies):
+            raise NeuroplanError("fit takes games, and tasks with a horizon and no hidden state")
+        chances = np.nan_to_num(np.concatenate(policies)[rows, :, 0]) + _LEAST_CHANCE  # type: ignore[arg-type]
+        return [np.log(chances[step.trials, number].T) for number, step in enumerate(choices.steps)]
+
     def predictor(self, choices: Choices) -> Predictor:
-        def log_chances(values: dict[str, float]) -> list[Floats]:
-            replays, rows = self._replay(choices, values)
-            policies = [each.policy for each in replays]
-            if any(each is None or each.sizes["state"] != 1 for each in policies):
-                raise NeuroplanError("fit takes games, and tasks with a horizon and no hidden state")
-            chances = np.nan_to_num(np.concatenate(policies)[rows, :, 0]) + _LEAST_CHANCE  # type: ignore[arg-type]
-            return [np.log(chances[step.trials, number].T) for number, step in enumerate(choices.steps)]
+        """For one point at a time, by a replay."""
+        return lambda values: _shares(
+            choices, self._log_chances(choices, {key: each.item() for key, each in values.items()})
+        )
+
+    def blocks(self, choices: Choices) -> list[Block]:
+        """A search needs too many points for that, so it interpolates between some."""
+
+        def scores(log_chances: Sequence[Floats], values: Values) -> Floats:
+            return choice_scores(choices, _shares(choices, log_chances), values)
 
         inside = [each for each in self.parameters if each.key != LAPSE.key]
-        if self._tables.get("of") is not choices.table:
-            self._tables.update(of=choices.table, curves=interpolated(log_chances, inside))
-        curves = self._tables["curves"]
-        return lambda values: [
-            log_shares(each.swapaxes(0, 1), step.options)
-            for each, step in zip(curves(values), choices.steps, strict=True)
-        ]
+        lapse = as_columns({LAPSE.key: _FEW_LAPSES * (len(inside) < len(self.parameters))})
+        curves = interpolated(
+            partial(self._log_chances, choices), inside, lambda found: scores(found, lapse).sum()
+        )
+        every = list(range(len(self.parameters)))
+        return [Block(every, lambda held: lambda values: scores(curves(values), values))]
 
     def regressors(self, choices: Choices, values: Values) -> dict[str, Floats]:
         replays, rows = self._replay(choices, {key: each.item() for key, each in values.items()})

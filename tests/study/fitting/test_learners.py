@@ -9,6 +9,7 @@ from scipy.io import loadmat
 import neuroplan as npl
 from analyses.fitting.animals import human_two_step
 from neuroplan.study.fitting.choices import Choices
+from neuroplan.study.fitting.family import as_fitted
 from neuroplan.study.fitting.model import choice_scores
 from neuroplan.study.fitting.parameters import as_columns
 from neuroplan.study.fitting.value_rivals import Hybrid
@@ -153,6 +154,14 @@ def test_subjects_and_days_in_one_table_learn_apart(fit, sessions):
     table = days.assign(subject=np.where(days.day < 3, "A", "B"))
     options = {"free": TRUTH.keys(), "circuit": {"plasticity": False}, **FIT}
     assert npl.fit(npl.tasks.bandit(), table, **options).sessions.trials.to_dict() == {"A": 210, "B": 70}
+
+
+def test_an_animal_that_was_paid_only_at_the_end_expects_nothing_on_the_way():
+    experiment = npl.Experiment(npl.tasks.two_step())
+    trials = pd.DataFrame({"choice": ["a"], "state_2": "A", "choice_2": "b", "reward": 1})
+    for usual in (True, False):
+        fitted = as_fitted(experiment, Choices.read(experiment, trials), usual)
+        assert fitted.task.learning.expects_on_the_way != usual
 
 
 @pytest.mark.skipif("NEUROPLAN_DATA" not in os.environ, reason="needs the recordings")

@@ -3,6 +3,8 @@ import pytest
 from scipy.special import ndtr, ndtri
 
 from neuroplan.study.fitting.diffusion import Diffusion
+from neuroplan.study.fitting.interpolation import interpolated
+from neuroplan.study.fitting.parameters import Parameter
 from neuroplan.study.fitting.search import maximise, sample
 
 
@@ -57,3 +59,12 @@ def test_walkers_that_stay_apart_have_not_converged():
         return 40 * np.cos(25 * scores)
 
     assert not sample(rugged, np.full(6, 0.125), np.random.default_rng(0))[1]
+
+
+def test_interpolation_is_finest_where_the_likelihood_is_high():
+    def steep(values):
+        return [np.tanh((values["x"] - 0.4) / 0.02)]
+
+    curves = interpolated(steep, [Parameter("x", 0, 1)], lambda found: -50 * found[0] ** 2)
+    near = {"x": np.linspace(0.395, 0.405, 11)[:, None]}
+    np.testing.assert_allclose(curves(near)[0], steep(near)[0][:, 0], atol=0.01)
