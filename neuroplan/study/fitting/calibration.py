@@ -44,8 +44,9 @@ UNEXPLAINED = 0.002
 _RAREST_CHOICE = 1e-4
 """A floor that keeps a stray choice from flattening the slope. One of 0.002 would steepen it by 1%."""
 _COARSEST_DT = 0.001
+_FEW_NEURONS = 5_000
 _SETTLING = 0.1
-"""Seconds for spiking pools to forget how they were started."""
+"""Seconds for pools to forget how they were started. Without their noise at the onset, decisions take 1.5% longer."""
 _TELLING_LOG_ODDS = 1.3
 """Made-up beliefs are drawn to give about this much, at which a choice says most about a slope."""
 _INTERCEPT_SD, _FEATURE_SDS = 0.5, (0.2, 0.06, 0.02)
@@ -128,22 +129,29 @@ def _told_beliefs(
 
 
 def simulate_examples(
-    circuits: Circuits, values: Mapping[str, float], rows: pd.DataFrame, rng: np.random.Generator
+    circuits: Circuits,
+    values: Mapping[str, float],
+    rows: pd.DataFrame,
+    rng: np.random.Generator,
+    finely: bool,
 ) -> list[Examples]:
-    """A trial of the circuit with these values for each row of conditions. Returns the choices of each step."""
+    """A trial of the circuit with these values for each row of conditions. Returns the choices of each step.
+
+    Unless an engine was given, it runs on noisy rates; or `finely`, in spikes if it is small enough.
+    """
     family, settings = circuits.family, circuits.settings(as_columns(values))
-    experiment, options = family.at(values), quick_run(family.experiment, {})
+    experiment = family.at(values)
     if "engine" not in experiment.run_arguments:
-        experiment = experiment.changed({"circuit.neurons": _as_steady_as_spikes(settings[0])})
-    timing = options.get("timing") or experiment.task.timing
+        in_spikes = finely and len(experiment.build().pools) * settings[0].neurons.item() <= _FEW_NEURONS
+        steady = {"circuit.neurons": _as_steady_as_spikes(settings[0])}
+        experiment = experiment.changed({"run.engine": "spiking"} if in_spikes else steady)
+    timing = experiment.run_arguments.get("timing") or experiment.task.timing
     if experiment.task.learning:
         experiment, rows = _told_beliefs(experiment, settings, rows, rng)
     else:
         scale = None if family.keeps_own_scale else experiment.task.reward_scale
         experiment = with_task(experiment, experiment.task.replace(schedule=None, reward_scale=scale))
-        timing = replace(
-            timing, baseline=0.0 if options["engine"] == "rate" else min(timing.baseline, _SETTLING)
-        )
+        timing = replace(timing, baseline=min(timing.baseline, _SETTLING))
     last = {"movement": 0.1} if family.steps == 1 else {}
     run = {
         "workers": circuits.workers,

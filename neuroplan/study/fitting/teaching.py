@@ -30,9 +30,10 @@ def teaching_noise(experiment: Experiment, keys: Collection[str], workers: int) 
     circuit = experiment.changed({f"task.learning.{name}": each for name, each in jumping.items()}).build()
     if REWARD_WEIGHTS not in circuit.plastic:
         return ()
-    run = quick_run(
-        experiment, {"trials": 2, "runs": _TAUGHT_AGENTS, "seed": 0, "workers": workers, "conditions": None}
-    )
+    # Spikes teach a little more steadily than noisy rates, and so few trials cost little.
+    engine = experiment.run_arguments.get("engine", "spiking")
+    twice = {"trials": 2, "runs": _TAUGHT_AGENTS, "conditions": None}
+    run = quick_run(experiment, {"engine": engine, "seed": 0, "workers": workers, **twice})
     run["record"] = Record(neurons=0, bin=None, weights=True)
     trials = simulate(circuit, **run).trials
     first, second = trials[::2].reset_index(), trials[1::2].reset_index()
