@@ -82,6 +82,18 @@ def test_the_model_that_made_the_data_beats_simpler_ones(fit, sessions):
         fit.rivals("hybrid")
 
 
+def test_no_model_is_fitted_to_the_trials_that_score_it():
+    def by_fold(trials, even, odd):
+        share = np.where(np.arange(len(trials)) // 10 % 2, odd, even)
+        return np.c_[share, 1 - share]
+
+    trials = pd.DataFrame({"choice": ["left"] * 40, "reward": 1})
+    fit = npl.fit("bandit", trials, free=["bias"], circuit={"plasticity": False}, simulations=2500, **FIT)
+    table = fit.rivals(npl.Rival("peeking", by_fold, {"even": (0, 1), "odd": (0, 1)}), folds=2)
+    # The share for the held-out trials has only its prior to go on.
+    assert table.log_likelihood["peeking"] == pytest.approx(np.log(0.5), abs=0.05)
+
+
 def test_run_freely_it_behaves_as_the_animal_did_and_can_be_saved(fit, tmp_path):
     table = fit.summaries()
     assert {"stay", "reversal", "reward weight", "time"} <= set(table.index.unique("summary"))
