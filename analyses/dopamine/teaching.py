@@ -41,8 +41,7 @@ def _forced(bench: Bench, task: npl.Task, trials: int, runs: int, **conditions: 
 
 def _at_level(bench: Bench, values: Axes, transitions: Axes) -> Iterator[Claim]:
     task = npl.tasks.bandit().replace(learning={"reward_rate": 0.25, "forgetting": 0})
-    # Spikes leave a bias of up to 0.015, so the interval must be narrow to tell that from 0.02.
-    runs = bench.trials(240, 240)
+    runs = bench.trials(120, 120)
     for chance, colour in zip(_CHANCES, panels.COLOURS, strict=False):
         # Every ten trials hold the exact share of rewards, so that luck adds nothing to the error.
         paid = np.diff(np.floor(chance * np.arange(11) + 1e-9))

@@ -76,8 +76,8 @@ class Dopamine:
 
     @property
     def response_time(self) -> float:
-        """Seconds within which a response is over. The longest are dips, as the cells cannot fire less than 0."""
-        return max(1.5 * self.clearance, 6 * self.cost_time)
+        """Seconds within which a response is over. The longest are dips, and the rebounds that follow them."""
+        return max(1.75 * self.clearance, 6 * self.cost_time)
 
 
 @dataclass(frozen=True)
