@@ -11,6 +11,7 @@ from neuroplan.stats.arrays import Floats
 from neuroplan.stats.cells.classes import Scheme
 from neuroplan.stats.design import thirds
 from neuroplan.stats.sessions import numeric_variables
+from neuroplan.tasks.sessions import session_numbers
 
 from .juice import fitted_worth, offer_values
 from .paradigm import Paradigm
@@ -79,9 +80,9 @@ def learned_values(trials: pd.DataFrame, place: str = "learned values") -> pd.Da
     low, high = reward[taught].min(), reward[taught].max()
     estimates = np.full((len(_LEARNING_RATES), state.max() + 1, last.max() + 1), (low + high) / 2)
     values = np.empty((len(trials), len(_LEARNING_RATES), len(actions)))
-    runs = pd.factorize(trials["run"])[0] if "run" in trials else np.zeros(len(trials))
+    sessions = session_numbers(trials).to_numpy()
     for trial in range(len(trials)):
-        if runs[trial] != runs[trial - 1]:
+        if sessions[trial] != sessions[trial - 1]:
             estimates[:] = (low + high) / 2
         values[trial] = estimates.max(axis=2) @ leads_to.T
         if taught[trial]:
@@ -98,9 +99,9 @@ def _most_likely_rate(values: Floats, action: NDArray[np.intp]) -> int:
 
 
 def previous_reward(trials: pd.DataFrame, place: str = "previous reward") -> pd.DataFrame:
-    """The reward of the trial before, in the same run."""
+    """The reward of the trial before, in the same session."""
     rewards = numeric_variables(trials, ["reward"], place).set_axis(["previous reward"], axis=1)
-    return rewards.groupby(trials["run"]).shift() if "run" in trials else rewards.shift()
+    return rewards.groupby(session_numbers(trials).to_numpy()).shift()
 
 
 def _has_two_actions(trials: pd.DataFrame) -> bool:

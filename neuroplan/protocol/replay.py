@@ -43,7 +43,8 @@ def replay(
     learns of an outcome or a reward only when the animal did, and a learner learns from the animal's history.
 
     Args:
-        recordings: one session, or several. Each is a fresh agent, and the nth has the seed `seed + n`.
+        recordings: one session, or several. Each is a fresh agent, and the nth has the seed `seed + n`. A learner
+            also starts afresh wherever a column `subject`, `session`, `run`, `day` or `date` changes.
         hindsight: in a choice between two offers, draw each trial's offer noise given the animal's choice.
         own_choices: False leaves out the `model_` columns, which with hindsight take a second run.
         until: simulate only so many seconds after each onset.

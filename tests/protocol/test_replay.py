@@ -133,6 +133,17 @@ def test_a_table_that_does_not_fit_the_task_is_refused_by_name(juice_circuit, ch
         npl.replay(juice_circuit, replace(animal, trials=change(animal.trials)), **QUICK)
 
 
+@pytest.mark.parametrize("plasticity", [False, True])
+@pytest.mark.parametrize("column", ["session", "run", "subject", "day"])
+def test_a_learner_starts_afresh_in_each_session_of_one_table(column, plasticity):
+    circuit = npl.planning_circuit(npl.tasks.bandit(), plasticity=plasticity)
+    animal = session(4, choice="left", reward=1.0, **{column: list("aabb")})
+    run = npl.replay(circuit, animal, record=npl.Record(weights=True), **QUICK)
+    weights = run.trials["weight_left arm"].to_numpy()
+    assert weights[1] > weights[0]
+    np.testing.assert_allclose(weights[2:], weights[:2])
+
+
 def test_a_learner_needs_its_states_and_rewards():
     circuit = npl.planning_circuit(npl.tasks.two_step())
     whole = {"choice": "a", "state_2": "A", "choice_2": "b", "reward": 1.0}

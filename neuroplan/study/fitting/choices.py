@@ -13,6 +13,7 @@ from neuroplan.errors import NeuroplanError, require_columns
 from neuroplan.recording import Recording
 from neuroplan.study.experiment import Experiment
 from neuroplan.tasks.parsing import Floats
+from neuroplan.tasks.sessions import session_columns, session_numbers
 from neuroplan.tasks.sides import on_the_last_side
 from neuroplan.tasks.task import Task
 from neuroplan.tasks.worlds import shown_sides, world_for
@@ -184,13 +185,11 @@ class Choices:
 
 def _session_starts(table: pd.DataFrame, ordered: bool) -> Mask:
     """A learner's trials must be `ordered`: whole, and as they came."""
-    days = [name for name in ("day", "date") if name in table and table[name].nunique() <= len(table) / 2]
-    names = [*table.columns.intersection(["subject", "session", "run"]), *days]
-    session = table.groupby(names or np.zeros(len(table)), dropna=False, observed=True).ngroup()
+    session = session_numbers(table)
     fresh = np.asarray(session.ne(session.shift()))
     if ordered and fresh.sum() > session.nunique():
         raise NeuroplanError(
-            f"a learner's sessions must not be interleaved; sort the rows by {', '.join(names)}"
+            f"a learner's sessions must not be interleaved; sort the rows by {', '.join(session_columns(table))}"
         )
     for column in table.columns.intersection(["trial", "start_time"] * ordered):
         steps = pd.to_numeric(table[column], errors="coerce").groupby(session).diff()

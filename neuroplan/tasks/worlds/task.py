@@ -11,6 +11,7 @@ from neuroplan.errors import NeuroplanError
 from neuroplan.tasks import conditions
 from neuroplan.tasks.game import Indices
 from neuroplan.tasks.parsing import Floats, entry_rows
+from neuroplan.tasks.sessions import session_numbers
 from neuroplan.tasks.sides import sticky_sides
 from neuroplan.tasks.task import Task
 from neuroplan.tasks.timing import Timing
@@ -198,13 +199,13 @@ class TaskWorld(World):
         return paid
 
     def history(self) -> tuple[Indices, Floats, Mask]:
-        """Of recorded trials: the (trial, step) transitions made, or −1; their rewards; and where a new run begins."""
+        """Of recorded trials: the (trial, step) transitions made, or −1; their rewards; and where sessions begin."""
         assert self.path is not None
         actions, states, rewards = self.path
         before = np.column_stack([self.starts, states[:, :-1]])
-        run = self.table["run"] if "run" in self.table else pd.Series(0, self.table.index)
+        session = session_numbers(self.table)
         made = np.where(states >= 0, self.transition_of(before, actions, states), -1)
-        return made, rewards, run.ne(run.shift()).to_numpy()
+        return made, rewards, session.ne(session.shift()).to_numpy()
 
     def _steps_in(self, table: pd.DataFrame) -> int:
         return sum(numbered("choice", step) in table for step in range(self.steps))
