@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from neuroplan.circuit.form import TERMINALS
 from neuroplan.errors import require_count, require_type
 from neuroplan.paradigms.outcomes import (
     choice_table,
@@ -177,7 +178,8 @@ def _pool_rates(axes: list[Axes], regions: list[str], one: Recording, window: tu
             ax.plot(rates.time, rates.sel(pool=pool), color=colour, linewidth=1.1)
             if len(shown) > 1:
                 beside(name, xytext=(4, -7.5 * (index + 1)), color=colour)
-        beside(plain(f"{region} {label}"), xytext=(4, 0), color=region_colour(region), weight="bold")
+        title = label if region == TERMINALS else f"{region} {label}"
+        beside(plain(title), xytext=(4, 0), color=region_colour(region), weight="bold")
         ax.set_ylim(bottom=0)
         ax.yaxis.set_major_locator(MaxNLocator(2, min_n_ticks=2))
         ax.xaxis.set_visible(ax is axes[-1])
