@@ -20,7 +20,7 @@ def run(settings: Settings) -> Result:
 
 
 def _at_level(bench: Bench, ax: Axes) -> Iterator[Claim]:
-    runs = bench.trials(8, 4)
+    runs = bench.trials(8, 8)
     recording = condition(bench, _TASK, _PAIRINGS, runs=runs)
     cue, reward, delay = (
         firing(recording, event, (start, start + 0.4), 0.4).to_numpy().reshape(runs, -1)

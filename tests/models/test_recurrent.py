@@ -91,8 +91,11 @@ def test_a_learner_finds_out_what_its_actions_pay():
     task = npl.Task.from_names(
         {"s": {"a": "end", "b": "end"}, "end": {}}, {"s": {"a": -5, "b": -1}}, start="s"
     )
-    trials = run(task.replace(learning=npl.Learning()), 4, runs=6, engine="rate", noise=True).trials
-    assert (trials.groupby("run").choice.agg(list).map(lambda each: each.count("a")) == 1).all()
+    trials = run(task.replace(learning=npl.Learning()), 4, runs=20, engine="rate", noise=True).trials
+    tries = trials.choice.eq("a").groupby(trials.run).sum()
+    # One noisy lesson misleads 4% of agents. More than 4 of 20 would happen once in a thousand.
+    assert tries.min() == 1
+    assert (tries > 1).sum() <= 4
 
 
 def test_interventions_act_on_it():
