@@ -100,9 +100,8 @@ def _step(membrane: Membrane, v: Vector) -> tuple[Vector, Vector]:
     0.0, the reset. To any other voltage, that adds no more than rounding does.
     """
     fired = v > membrane.threshold
-    return from_bits(where(fired, 1 - membrane.refractory_steps, bits_of(v) + 1)), where(
-        fired, repeated(-1), 0
-    )
+    bits = where(fired, 1 - membrane.refractory_steps, bits_of(v) + 1)
+    return from_bits(bits), where(fired, repeated(-1), 0)
 
 
 @helper
@@ -139,15 +138,13 @@ def note_spikes(
     count: int,
 ) -> int:
     """Add a row for each recorded unit that fired in this range of steps, and return the number of rows."""
-    if end <= first:
-        return count
-    # The bits of a neuron that fired on the first step have counted up furthest; see `_step`.
-    highest, span = np.int32(end - first - membrane.refractory_steps), np.uint32(end - first)
     for unit in range(len(probed)):
-        later = np.uint32(highest - np.float32(voltages[probed[unit]]).view(np.int32))
+        # For a neuron that is not refractory, this is at least `refractory_steps`; see `_step`.
+        since = np.uint32(np.float32(voltages[probed[unit]]).view(np.int32) + membrane.refractory_steps - 1)
         # Always write, and keep the row only after a spike: a branch here would often be mispredicted.
-        spikes.flat[np.uintp(2 * count)], spikes.flat[np.uintp(2 * count + 1)] = unit, first + later
-        count += int(later < span)
+        step = end - 1 - since
+        spikes[np.uintp(count), 0], spikes[np.uintp(count), 1] = unit, step
+        count += int(step >= first)
     return count
 
 

@@ -48,7 +48,8 @@ def _axons(
 ) -> list[Any]:
     """A group of synapses for each delay, which Brian2 runs faster than a delay for each synapse."""
     contacts, pools, tick = wiring["contacts"], len(wiring["tau"]), currents.clock.dt_
-    parts = zip(*map(contacts.synapses, wiring["projection"], wiring["source"], strict=True), strict=True)
+    pairs = zip(wiring["projection"], wiring["source"], strict=True)
+    parts = zip(*(contacts.synapses(*pair) for pair in pairs), strict=True)
     sources, targets, weights = (np.array(part) for part in parts)
     sources = sources * pools + np.asarray(wiring["source"])[:, None, None]
     targets = targets + contacts.patterns.shape[1] * np.arange(len(targets))[:, None, None]

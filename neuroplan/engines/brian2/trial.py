@@ -32,7 +32,7 @@ class Branch(NamedTuple):
     linear: bool = False
     """If so, it multiplies the drive by exp(gain × z)."""
     floor: float = 0.0
-    modulator: Branch | None = None
+    modulator: "Branch | None" = None  # noqa: UP037 (exported scripts may meet a Python older than 3.14)
     """Its z multiplies the gain."""
     projections: Sequence[tuple[int, float]] = ()
     """In a network of single neurons, for each weight: its synapses' number among the CONTACTS, and their tau."""

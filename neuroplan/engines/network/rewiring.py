@@ -63,10 +63,8 @@ class Rewiring:
 
     def _variance_in_time(self, rates: Floats, tau: Floats) -> Floats:
         """Of one neuron's spikes, filtered."""
-        spikes_per_tau, lasting = (
-            tau * self._dale.circuit.neuron.peak_rate,
-            self._calibration.count_variance(rates),
-        )
+        spikes_per_tau = tau * self._dale.circuit.neuron.peak_rate
+        lasting = self._calibration.count_variance(rates)
         regularity = 1 + rates * spikes_per_tau / REGULARITY_INTERVALS
         return (lasting + (rates - lasting) / regularity) / (2 * spikes_per_tau)
 

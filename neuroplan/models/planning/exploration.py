@@ -45,8 +45,6 @@ class Exploration:
     def hoped(self, rewards: Floats) -> Floats:
         """(row, state): the estimates, but a state never visited is hoped to beat the best reward so far."""
         tempting = self._new & np.isfinite(self._best)[:, None] & (self._rule.curiosity > 0)
-        if not tempting.any():
-            return rewards
         best = np.nan_to_num(self._best, neginf=0)[:, None]
         return np.where(tempting, np.maximum(rewards, best + self._rule.curiosity * np.abs(best)), rewards)
 
